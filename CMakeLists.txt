@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.22)
+project(Apse VERSION 0.1.0 DESCRIPTION "A PGAS runtime for machines with several GPUs" LANGUAGES C CXX)
+
+set(APSE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+set(APSE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined or thread")
+option(APSE_WERROR "Treat warnings as errors" OFF)
+option(APSE_PROGRAMS "Build the tools, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(APSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+include(cmake/Warnings.cmake)
+include(cmake/Vendors.cmake)
+include(cmake/Kernels.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+configure_file(include/apse/version.h.in include/apse/version.h)
+add_library(apse_headers INTERFACE)
+target_include_directories(apse_headers INTERFACE include ${PROJECT_BINARY_DIR}/include)
+
+# The library's objects. Tests link them directly, to reach behind the C ABI.
+add_library(apse_objects OBJECT)
+set_target_properties(apse_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(apse_objects PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(apse_objects PUBLIC apse_headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+add_subdirectory(base)
+add_subdirectory(gpu)
+add_subdirectory(runtime)
+
+add_library(apse SHARED)
+add_library(Apse::apse ALIAS apse)
+target_link_libraries(apse PUBLIC apse_headers PRIVATE apse_objects)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/apse.map)
+# nodelete: threads that have used Apse call back into it as they exit.
+target_link_options(apse PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(apse PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+
+if(APSE_TESTS)
+  enable_testing()
+endif()
+if(APSE_PROGRAMS)
+  find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  add_subdirectory(tools)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(APSE_TESTS)
+  add_subdirectory(tests)
+endif()

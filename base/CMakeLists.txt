@@ -1,0 +1,1 @@
+target_sources(apse_objects PRIVATE failure.cpp text.cpp workers.cpp)

@@ -1,0 +1,37 @@
+// Inside the library a failure is an exception. The C ABI turns it into a status.
+#pragma once
+
+#include <apse/base.h>
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace apse::impl {
+
+class Failure : public std::runtime_error {
+ public:
+  Failure(apse_status status, const std::string& cause)
+      : std::runtime_error{cause}, status_{status} {}
+
+  [[nodiscard]] apse_status status() const noexcept { return status_; }
+
+ private:
+  apse_status status_;
+};
+
+[[noreturn, gnu::cold]] void throw_failure(apse_status status, fmt::string_view format,
+                                           fmt::format_args args);
+
+/// Throws a Failure. The C ABI puts the name of the call before the cause.
+template <class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(apse_status status,
+                                                 fmt::format_string<Args...> cause, Args... args) {
+  throw_failure(status, cause, fmt::make_format_args(args...));
+}
+
+/// Prints one line on stderr.
+void warn(const std::string& message);
+
+}  // namespace apse::impl

@@ -1,0 +1,50 @@
+// Waiting without the kernel's help, for waits that are expected to be short.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+namespace apse::impl {
+
+using Clock = std::chrono::steady_clock;
+
+inline void cpu_relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+/// A lock for a few instructions that one thread nearly always has to itself. Taking and releasing
+/// it costs one atomic exchange, where a mutex costs two.
+class SpinLock {
+ public:
+  void lock() noexcept {
+    while (locked_.exchange(true, std::memory_order_acquire)) {
+      for (int spins = 0; locked_.load(std::memory_order_relaxed); ++spins) {
+        spins < 64 ? cpu_relax() : std::this_thread::yield();
+      }
+    }
+  }
+  void unlock() noexcept { locked_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> locked_{false};
+};
+
+/// Asks `ready` until it says yes or `patience` runs out: eagerly at first, then between sleeps.
+template <class Ready>
+bool poll_for(Clock::duration patience, Ready ready) {
+  using namespace std::chrono_literals;
+  const Clock::time_point start = Clock::now();
+  while (!ready()) {
+    const Clock::duration waited = Clock::now() - start;
+    if (waited >= patience) return false;
+    waited < 500us ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+  }
+  return true;
+}
+
+}  // namespace apse::impl

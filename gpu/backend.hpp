@@ -1,0 +1,117 @@
+// The seam between the runtime and a vendor. A back end wraps mechanisms and holds no policy.
+//
+// Every call is thread-safe, leaves the application's current device as it was, and fails by
+// throwing a Failure: APSE_ERR_NO_MEMORY if memory ran out, otherwise APSE_ERR_BACKEND.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace apse::impl::gpu {
+
+/// A physical device, as the driver reports it. Cards are numbered by the driver.
+struct Card {
+  std::string name;
+  std::string pci_id;  ///< As "0000:3b:00.0", or empty.
+  std::uint64_t memory_bytes = 0;
+  int compute_units = 0;
+};
+
+/// Whose memory. A GPU, here and below, is a sublocale: a card, or a part of one.
+struct Space {
+  enum class Kind : std::uint8_t { device, pinned, pageable };
+  static constexpr int kAnyNode = -1;
+
+  Kind kind;
+  int index;  ///< The GPU, or the NUMA node of host memory.
+};
+
+struct Stream {
+  int gpu = 0;
+  void* handle = nullptr;
+};
+
+struct Event {
+  int gpu = 0;
+  void* handle = nullptr;
+};
+
+enum class Direction : std::uint8_t { to_device, to_host, on_device };
+
+struct Launch {
+  void* function;  ///< From Backend::load().
+  apse_shape shape;
+  std::span<const apse_arg> args;
+};
+
+class Backend {
+ public:
+  Backend() = default;
+  Backend(const Backend&) = delete;
+  Backend& operator=(const Backend&) = delete;
+  /// All streams, events and memory have been given back by now.
+  virtual ~Backend() = default;
+
+  // --- Devices ---
+
+  [[nodiscard]] virtual apse_backend kind() const = 0;
+  /// Never empty. Asking touches no card.
+  [[nodiscard]] virtual std::vector<Card> cards() const = 0;
+  /// Called once, before anything below: GPU i is to be on card `card_of_gpu[i]`. A card that is
+  /// named several times is split evenly. Returns the compute units that each GPU was granted.
+  virtual std::vector<int> open(std::span<const int> card_of_gpu) = 0;
+  /// Whether work on GPU `from` can touch the memory of GPU `to`.
+  [[nodiscard]] virtual bool reaches(int from, int to) const = 0;
+
+  // --- Memory: device or pinned. Every GPU that reaches a space can use what comes from it. ---
+
+  /// The unit of reserve() and map(), a power of two; 0 if this space offers only allocate().
+  [[nodiscard]] virtual std::size_t granule(Space space) const = 0;
+  virtual Address reserve(Space space, std::size_t bytes) = 0;
+  virtual void release(Space space, Range reservation) = 0;
+  /// Backs part of a reservation. Neither this nor unmap() waits for kernels or blocks launches.
+  virtual void map(Space space, Range slab) = 0;
+  /// Takes exactly what one map() was given.
+  virtual void unmap(Space space, Range slab) = 0;
+  /// Aligned to APSE_MIN_ALIGNMENT. This and free() may stall every stream.
+  virtual Address allocate(Space space, std::size_t bytes) = 0;
+  virtual void free(Space space, Range allocation) = 0;
+
+  // --- Order. A stream runs its work in order, and never waits for another unless told to. ---
+
+  virtual Stream create_stream(int gpu, const std::string& name) = 0;
+  virtual void destroy_stream(Stream stream) = 0;
+  virtual bool stream_done(Stream stream) = 0;
+  virtual void wait_stream(Stream stream) = 0;
+
+  virtual Event create_event(int gpu) = 0;
+  virtual void destroy_event(Event event) = 0;
+  /// The event and the stream belong to the same GPU.
+  virtual void record(Event event, Stream stream) = 0;
+  virtual bool event_done(Event event) = 0;
+  virtual void wait_event(Event event) = 0;
+  /// Later work on `stream` waits for the latest record of `event`, which may be any GPU's.
+  virtual void follow(Stream stream, Event event) = 0;
+
+  // --- Work. These return once it is queued. ---
+
+  /// Host memory is pinned, device memory is within the stream's reach, and nothing overlaps.
+  virtual void copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                    Direction direction) = 0;
+  /// Repeats the low `width` bytes of `word` over device memory aligned to `width`: 1, 2 or 4.
+  virtual void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) = 0;
+  /// Readies a kernel's code for one GPU: on the CPU back end an apse_host_entry, otherwise what
+  /// apse_kernel_info::find_device_code returned. May wait for running kernels.
+  virtual void* load(int gpu, void* code) = 0;
+  /// Copies the arguments. A shape that the kernel cannot have is APSE_ERR_INVALID.
+  virtual void launch(Stream stream, const Launch& launch) = 0;
+};
+
+}  // namespace apse::impl::gpu

@@ -1,0 +1,17 @@
+// The C++20 frontend of Apse. It uses the public C ABI and nothing else.
+//
+// Unless a function says otherwise it is thread-safe, and it fails by throwing apse::error.
+#pragma once
+
+#include <apse/apse.h>
+
+#include <apse/array.hpp>
+#include <apse/coforall.hpp>
+#include <apse/error.hpp>
+#include <apse/event.hpp>
+#include <apse/forall.hpp>
+#include <apse/on.hpp>
+#include <apse/place.hpp>
+#include <apse/pool.hpp>
+#include <apse/run.hpp>
+#include <apse/view.hpp>

@@ -1,0 +1,125 @@
+// One task per item, all at once.
+#pragma once
+
+#include <apse/task.h>
+
+#include <apse/error.hpp>
+#include <apse/place.hpp>
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace apse {
+
+/// What the tasks of a `coforall` threw, in the order of their items. Nested lists are flattened.
+class task_errors : public error {
+ public:
+  task_errors(apse_status status, const std::string& message, std::vector<std::exception_ptr> all)
+      : error{status, message},
+        errors_{std::make_shared<const std::vector<std::exception_ptr>>(std::move(all))} {}
+
+  [[nodiscard]] const std::vector<std::exception_ptr>& errors() const noexcept { return *errors_; }
+
+ private:
+  // Shared, because copying an exception must not throw.
+  std::shared_ptr<const std::vector<std::exception_ptr>> errors_;
+};
+
+namespace detail {
+
+/// Carries exceptions across apse_coforall(), which knows only statuses and messages.
+class thrown_by_tasks {
+ public:
+  /// Call from a handler. Returns the status for the task to end with.
+  apse_status keep_current(std::int64_t index) {
+    std::vector<std::exception_ptr> thrown{std::current_exception()};
+    apse_status status = APSE_ERR_USER;
+    try {
+      throw;
+    } catch (const task_errors& nested) {
+      thrown = nested.errors();
+      status = apse_set_error(nested.status(), nested.what());
+    } catch (const error& failure) {
+      apse_set_error(status = failure.status() == APSE_OK ? status : failure.status(),
+                     failure.what());
+    } catch (const std::exception& failure) {
+      apse_set_error(status, failure.what());
+    } catch (...) {
+      apse_set_error(status, "an exception of unknown type");
+    }
+    const std::lock_guard lock{mutex_};
+    by_index_[index] = std::move(thrown);
+    return status;
+  }
+
+  /// Call after apse_coforall() has failed with `status`.
+  [[noreturn]] void rethrow(apse_status status) {
+    std::vector<std::exception_ptr> all;
+    apse_task_error failed{};
+    for (std::int64_t i = 0; apse_get_task_error(i, &failed) == APSE_OK; ++i) {
+      if (auto thrown = by_index_.extract(failed.index)) {
+        all.insert(all.end(), thrown.mapped().begin(), thrown.mapped().end());
+      } else {  // The body returned, but the work that it queued failed.
+        all.push_back(std::make_exception_ptr(error{failed.status, failed.message}));
+      }
+    }
+    if (all.empty()) throw_last_error(status);
+    throw task_errors{status, apse_last_error(), std::move(all)};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::int64_t, std::vector<std::exception_ptr>> by_index_;
+};
+
+}  // namespace detail
+
+/// Runs `body(i)` for each i in [0, count), each as a task on its own thread, all at once. The
+/// tasks start here and follow this task's earlier operations. Returns when they, and the work that
+/// they queued, have ended; if any failed, throws task_errors with all of the errors.
+template <std::invocable<std::int64_t> Body>
+void coforall(std::int64_t count, Body&& body) {
+  struct state {
+    std::remove_reference_t<Body>& body;
+    detail::thrown_by_tasks thrown;
+  } shared{body, {}};
+  const auto run_one = [](void* arg, std::int64_t index) -> apse_status {
+    auto& tasks = *static_cast<state*>(arg);
+    try {
+      tasks.body(index);
+      return APSE_OK;
+    } catch (...) {
+      return tasks.thrown.keep_current(index);
+    }
+  };
+  const apse_status status = apse_coforall(count, run_one, &shared);
+  if (status != APSE_OK) shared.thrown.rethrow(status);
+}
+
+/// Likewise, with one task for each item of a range. A task whose item is a GPU works for that GPU:
+/// it runs, and gets its host memory, nearby.
+template <class Items, class Body>
+requires requires(Items& items) { std::begin(items) != std::end(items); }
+void coforall(Items&& items, Body&& body) {
+  std::vector<decltype(std::begin(items))> positions;
+  for (auto item = std::begin(items); item != std::end(items); ++item) positions.push_back(item);
+  coforall(std::ssize(positions), [&](std::int64_t index) {
+    auto&& item = *positions[static_cast<std::size_t>(index)];
+    if constexpr (std::is_same_v<std::remove_cvref_t<decltype(item)>, place>) {
+      if (item.is_gpu() && item.locale() == here().locale()) check(apse_work_for(item));
+    }
+    body(item);
+  });
+}
+
+}  // namespace apse

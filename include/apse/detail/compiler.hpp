@@ -1,0 +1,22 @@
+// What differs between nvcc, hipcc and a plain C++ compiler.
+#pragma once
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#define APSE_DETAIL_HIP 1
+#define APSE_DETAIL_COMPILER with_hip
+#elif defined(__CUDACC__)
+#include <cuda_runtime.h>
+#define APSE_DETAIL_CUDA 1
+#define APSE_DETAIL_COMPILER with_cuda
+#else
+#define APSE_DETAIL_COMPILER host_only
+#endif
+
+/// Marks a lambda or function that may run inside a `forall`, on a GPU or on the CPU.
+#if defined(APSE_DETAIL_HIP) || defined(APSE_DETAIL_CUDA)
+#define APSE_DETAIL_DEVICE_COMPILER 1
+#define APSE_KERNEL __host__ __device__
+#else
+#define APSE_KERNEL
+#endif

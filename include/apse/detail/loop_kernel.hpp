@@ -1,0 +1,161 @@
+// Turns the body of a `forall` into a kernel: an entry point for the CPU, and one for the GPU if
+// this compiler makes device code.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <apse/detail/compiler.hpp>
+#include <apse/detail/host_loop.hpp>
+#include <apse/error.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+// One program may mix files built with and without a GPU compiler; their templates must not merge.
+namespace apse::detail {
+inline namespace APSE_DETAIL_COMPILER {
+
+template <class Body>
+void cpu_loop(const apse_block* block, void* const* args) {
+  run_share(*block, *static_cast<const loop_bounds*>(args[0]), *static_cast<const Body*>(args[1]));
+}
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+template <class Body>
+__global__ void device_loop(const loop_bounds bounds, const Body body) {
+  const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+  std::uint64_t offset = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  // Only a loop too long for one grid comes round again, so unrolling would be pure overhead.
+#pragma unroll 1
+  for (; offset < bounds.count; offset += stride) body(bounds.at(offset));
+}
+
+/// A lambda without APSE_KERNEL is for hosts alone. No trait tells a lambda from a functor, but a
+/// lambda either converts to a function pointer or, though no aggregate, cannot be assigned.
+template <class Body>
+inline constexpr bool looks_like_lambda =
+    std::is_convertible_v<Body,
+                          std::invoke_result_t<const Body&, std::int64_t> (*)(std::int64_t)> ||
+    (!std::is_copy_assignable_v<Body> && !std::is_aggregate_v<Body>);
+#endif
+
+#if defined(APSE_DETAIL_CUDA)
+template <class Body>
+constexpr bool has_device_code() {
+  static_assert(!__nv_is_extended_device_lambda_closure_type(Body),
+                "mark the lambda APSE_KERNEL, not __device__, so that it also runs without a GPU");
+  return __nv_is_extended_host_device_lambda_closure_type(Body) || !looks_like_lambda<Body>;
+}
+
+template <class Body>
+void* find_device_loop(void* /*context*/) {
+  cudaKernel_t kernel = nullptr;
+  // Each statically linked CUDA runtime knows only its own kernels, so the lookup happens here.
+  if (cudaGetKernel(&kernel, device_loop<Body>) == cudaSuccess) return kernel;
+  static_cast<void>(cudaGetLastError());
+  return nullptr;
+}
+inline constexpr apse_backend device_backend = APSE_BACKEND_CUDA;
+#elif defined(APSE_DETAIL_HIP)
+// hipcc makes every lambda a device function, so only what it captures can rule the GPU out.
+template <class Body>
+constexpr bool has_device_code() {
+  return std::is_trivially_copyable_v<Body> && std::is_class_v<Body>;
+}
+
+template <class Body>
+void* find_device_loop(void* /*context*/) {
+  return reinterpret_cast<void*>(device_loop<Body>);
+}
+inline constexpr apse_backend device_backend = APSE_BACKEND_HIP;
+#endif
+
+template <class Body>
+std::string loop_name() {
+  const std::string_view signature = __PRETTY_FUNCTION__;
+  const std::string_view type = signature.substr(signature.find("Body = ") + 7);
+  return "forall<" + std::string{type.substr(0, std::min(type.find(';'), type.size() - 1))} + ">";
+}
+
+/// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
+/// loads it and its first launch never waits for another task's kernel.
+template <class Body>
+class loop_kernel {
+ public:
+  static apse_kernel* get() {
+    static_cast<void>(&registration_);
+    apse_kernel* const kernel = kernel_.load(std::memory_order_acquire);
+    return kernel != nullptr ? kernel : create();
+  }
+
+ private:
+  // Static objects come and go in no fixed order, so get() never counts on this one.
+  struct registration {
+    registration() noexcept {
+      try {
+        get();
+      } catch (const std::exception&) {  // NOLINT(*-empty-catch): the first launch will report it
+      }
+    }
+    ~registration() { apse_kernel_destroy(kernel_.exchange(nullptr)); }
+  };
+
+  [[gnu::noinline]] static apse_kernel* create() {
+    const std::string name = loop_name<Body>();
+    apse_kernel_info info = APSE_KERNEL_INFO_INIT;
+    info.name = name.c_str();
+    info.host_entry = cpu_loop<Body>;
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+    if constexpr (has_device_code<Body>()) {
+      info.find_device_code = find_device_loop<Body>;
+      info.device_backend = device_backend;
+      info.flags = APSE_KERNEL_PRELOAD;
+    }
+#endif
+    apse_kernel* created = nullptr;
+    check(apse_kernel_create(&info, &created));
+    apse_kernel* existing = nullptr;
+    if (kernel_.compare_exchange_strong(existing, created)) return created;
+    apse_kernel_destroy(created);
+    return existing;
+  }
+
+  static inline std::atomic<apse_kernel*> kernel_{nullptr};
+  static inline const registration registration_{};
+};
+
+template <class T>
+struct object_ops {
+  static apse_status copy(void* to, const void* from) {
+    if constexpr (std::is_copy_constructible_v<T>) {
+      try {
+        ::new (to) T(*static_cast<const T*>(from));
+        return APSE_OK;
+      } catch (const std::exception& failure) {
+        return apse_set_error(APSE_ERR_USER, failure.what());
+      }
+    } else {
+      return apse_set_error(APSE_ERR_INVALID, "a loop that is sent to a GPU must be copyable");
+    }
+  }
+  static void destroy(void* object) { static_cast<T*>(object)->~T(); }
+  static constexpr apse_object_ops table{copy, destroy};
+};
+
+template <class T>
+apse_arg argument(const T& value) {
+  if constexpr (std::is_trivially_copyable_v<T>) {
+    return {&value, sizeof(T), alignof(T), APSE_ARG_VALUE, nullptr};
+  } else {  // On the host, nvcc's closures own heap memory.
+    return {&value, sizeof(T), alignof(T), APSE_ARG_OBJECT, &object_ops<T>::table};
+  }
+}
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace apse::detail

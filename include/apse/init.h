@@ -1,0 +1,50 @@
+/* Starting and stopping the runtime. */
+#ifndef APSE_INIT_H
+#define APSE_INIT_H
+
+#include <apse/base.h>
+
+#define APSE_MAX_SUBLOCALES 256
+#define APSE_MAX_HOST_THREADS 4096
+
+typedef int32_t apse_transport;
+enum { APSE_TRANSPORT_UNSET = 0, APSE_TRANSPORT_AUTO = 1, APSE_TRANSPORT_MPI = 2 };
+
+typedef int32_t apse_switch;
+enum { APSE_OFF = -1, APSE_UNSET = 0, APSE_ON = 1 };
+
+/** A field left zero is taken from the environment variable beside it, or else its default. */
+typedef struct apse_config {
+  size_t size;
+  apse_backend backend;     /**< APSE_BACKEND */
+  int32_t sublocales;       /**< APSE_SUBLOCALES: GPU sublocales of this process. */
+  uint64_t device_limit;    /**< APSE_DEVICE_LIMIT: bytes that each sublocale's pool may hold. */
+  uint64_t pinned_limit;    /**< APSE_PINNED_LIMIT: bytes that all page-locked pools may hold. */
+  apse_transport transport; /**< APSE_TRANSPORT */
+  apse_switch check;        /**< APSE_CHECK: no pooling, and a leak report at the end. */
+  int32_t host_threads;     /**< APSE_HOST_THREADS: threads that run a loop on the CPU. */
+  apse_switch bind;         /**< APSE_BIND: keep Apse's own threads near their GPU. */
+} apse_config;
+#define APSE_CONFIG_INIT APSE_STRUCT_INIT(apse_config)
+
+/**
+ * Starts the runtime, or counts one more user of the running one. `config` may be null.
+ *
+ * @retval APSE_ERR_CONFIG       A bad setting, or a field that contradicts the running runtime.
+ * @retval APSE_ERR_UNSUPPORTED  The named back end cannot start.
+ */
+APSE_API apse_status apse_init(const apse_config* config);
+
+/**
+ * Undoes one apse_init(). The last waits for all queued work and releases every block, stream,
+ * thread and GPU; no other thread may be inside a call then. Apse can be started again.
+ *
+ * @retval APSE_ERR_STATE    The last call came from inside an `on` or a `coforall`.
+ * @retval APSE_ERR_BACKEND  Queued work faulted. The runtime is shut down all the same.
+ */
+APSE_API apse_status apse_finalize(void);
+
+/** The settings in force. A limit that was never set reads 0. Set `config->size` first. */
+APSE_API apse_status apse_get_config(apse_config* config);
+
+#endif

@@ -1,0 +1,109 @@
+/* Kernels and their launches. */
+#ifndef APSE_LAUNCH_H
+#define APSE_LAUNCH_H
+
+#include <apse/base.h>
+
+#define APSE_MAX_ARGS 1024
+/** The most bytes of arguments that a launch passes by value, padding included. */
+#define APSE_MAX_VALUE_BYTES 32764
+#define APSE_MAX_BLOCK_THREADS 1024
+
+/** A grid of blocks of threads. All six extents count; none defaults to 1. */
+typedef struct apse_shape {
+  uint32_t grid[3];
+  uint32_t block[3];
+  uint32_t shared_bytes; /**< Dynamic shared memory for each block. */
+} apse_shape;
+
+/** What a host entry point knows of the block that it runs. */
+typedef struct apse_block {
+  apse_shape shape;
+  uint32_t index[3];
+  void* shared; /**< `shape.shared_bytes` bytes, uninitialised. */
+} apse_block;
+
+/**
+ * A kernel's code for the CPU. It runs all threads of one block, so that its loop vectorises, and
+ * is called from several threads at once. `args[i]` points to the i-th argument. A C++ exception
+ * that escapes it is a fault.
+ */
+typedef void (*apse_host_entry)(const apse_block* block, void* const* args);
+
+enum {
+  APSE_KERNEL_PRELOAD = 1 /**< Load it on every GPU in apse_init(), or now if Apse is running. */
+};
+
+/** A kernel has code for the CPU, for one GPU back end, or both. */
+typedef struct apse_kernel_info {
+  size_t size;
+  const char* name;           /**< For messages. Copied. */
+  apse_host_entry host_entry; /**< Runs on hosts and on the CPU back end. */
+  /**
+   * Returns the device code, or null if there is none: for CUDA a `CUkernel` (cudaGetKernel() or
+   * cuLibraryGetKernel()), for HIP the address of a `__global__` function. It is called only while
+   * `device_backend` is running, so a program still starts on a machine with no driver.
+   */
+  void* (*find_device_code)(void* context);
+  void* context;
+  apse_backend device_backend;
+  uint32_t flags; /**< APSE_KERNEL_*, or-ed together. */
+} apse_kernel_info;
+#define APSE_KERNEL_INFO_INIT APSE_STRUCT_INIT(apse_kernel_info)
+
+typedef struct apse_kernel apse_kernel;
+
+/** Describes a kernel. Works before apse_init(), and the kernel outlives apse_finalize(). */
+APSE_API apse_status apse_kernel_create(const apse_kernel_info* info, apse_kernel** out);
+
+/** Forgets a kernel; its queued launches still run. Null is fine. Works at any time. */
+APSE_API apse_status apse_kernel_destroy(apse_kernel* kernel);
+
+/**
+ * Loads a kernel on every GPU of this locale. Otherwise its first launch does so, and loading can
+ * wait for kernels that other tasks are running.
+ *
+ * @retval APSE_ERR_UNSUPPORTED  The kernel has no code for the running back end.
+ */
+APSE_API apse_status apse_kernel_preload(apse_kernel* kernel);
+
+/** How to copy an argument whose bytes alone do not make a copy on the host. */
+typedef struct apse_object_ops {
+  apse_status (*copy)(void* to, const void* from);
+  void (*destroy)(void* object);
+} apse_object_ops;
+
+enum {
+  APSE_ARG_VALUE = 0, /**< The kernel gets a copy of the bytes, taken during the call. */
+  APSE_ARG_OBJECT =
+      1 /**< Likewise, but the CPU back end copies it by the apse_object_ops in `detail`. */
+};
+
+typedef struct apse_arg {
+  const void* data;
+  size_t bytes;
+  uint32_t alignment; /**< A power of two; 0 stands for that of `max_align_t`. */
+  uint32_t kind;      /**< APSE_ARG_* */
+  const void* detail; /**< Depends on `kind`. */
+} apse_arg;
+
+/**
+ * Runs a kernel `here`. On a GPU this returns once the launch is queued, and a fault shows at a
+ * later wait. On a host it follows the task's earlier operations and returns when the kernel has
+ * run. An empty grid runs nothing.
+ *
+ * @retval APSE_ERR_UNSUPPORTED  The kernel has no code for this place.
+ * @retval APSE_ERR_LIMIT        Past APSE_MAX_ARGS or APSE_MAX_VALUE_BYTES.
+ */
+APSE_API apse_status apse_launch(apse_kernel* kernel, const apse_shape* shape, const apse_arg* args,
+                                 size_t arg_count);
+
+/**
+ * apse_launch() with a one-dimensional shape that suits `iterations` iterations here. The kernel
+ * must cover them under any such shape: on a GPU by striding over the grid, on the CPU by giving
+ * each block an equal share. Nothing runs if `iterations` is 0.
+ */
+APSE_API apse_status apse_launch_over(apse_kernel* kernel, uint64_t iterations,
+                                      const apse_arg* args, size_t arg_count);
+
+#endif

@@ -1,0 +1,88 @@
+// Places: the hosts and GPUs of the job.
+#pragma once
+
+#include <apse/info.h>
+#include <apse/task.h>
+
+#include <apse/error.hpp>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace apse {
+
+/// The number of locales (processes) in the job.
+[[nodiscard]] inline std::int32_t locale_count() {
+  const std::int32_t count = apse_locale_count();
+  if (count < 0) detail::throw_last_error(APSE_ERR_STATE);
+  return count;
+}
+
+/// A host or a GPU. It is only a name: one that does not exist is an error when it is used.
+class place {
+ public:
+  constexpr place() = default;
+  constexpr place(std::int32_t locale, std::int32_t sublocale) : raw_{locale, sublocale} {}
+  constexpr place(apse_place raw) : raw_{raw} {}          // NOLINT(*-explicit-*): the same thing
+  constexpr operator apse_place() const { return raw_; }  // NOLINT(*-explicit-*)
+
+  [[nodiscard]] constexpr std::int32_t locale() const { return raw_.locale; }
+  [[nodiscard]] constexpr std::int32_t sublocale() const { return raw_.sublocale; }
+  [[nodiscard]] constexpr bool is_host() const { return raw_.sublocale == APSE_HOST; }
+  [[nodiscard]] constexpr bool is_gpu() const { return !is_host(); }
+
+  /// The host, and the GPUs, of the same locale.
+  [[nodiscard]] constexpr place host() const { return {raw_.locale, APSE_HOST}; }
+  [[nodiscard]] place gpu(std::int32_t index) const {
+    if (index < 0 || index >= gpu_count()) {
+      throw error{APSE_ERR_INVALID, "place::gpu: there is no GPU " + std::to_string(index) +
+                                        "; locale " + std::to_string(locale()) + " has " +
+                                        std::to_string(gpu_count())};
+    }
+    return {raw_.locale, index};
+  }
+  [[nodiscard]] std::int32_t gpu_count() const {
+    const std::int32_t count = apse_gpu_count(raw_.locale);
+    if (count < 0) {
+      detail::throw_last_error(apse_locale_count() < 0 ? APSE_ERR_STATE : APSE_ERR_INVALID);
+    }
+    return count;
+  }
+  [[nodiscard]] std::vector<place> gpus() const {
+    std::vector<place> all;
+    for (std::int32_t i = 0, count = gpu_count(); i < count; ++i) all.emplace_back(raw_.locale, i);
+    return all;
+  }
+
+  friend constexpr bool operator==(place a, place b) {
+    return a.locale() == b.locale() && a.sublocale() == b.sublocale();
+  }
+
+ private:
+  apse_place raw_{0, APSE_HOST};
+};
+
+/// As "GPU 1 of locale 0" or "the host of locale 0".
+[[nodiscard]] inline std::string to_string(place where) {
+  return (where.is_host() ? "the host" : "GPU " + std::to_string(where.sublocale())) +
+         " of locale " + std::to_string(where.locale());
+}
+
+/// Where this task is.
+[[nodiscard]] inline place here() {
+  const place where = apse_here();
+  if (where.locale() < 0) detail::throw_last_error(APSE_ERR_STATE);
+  return where;
+}
+
+/// Every GPU of the job, by locale.
+[[nodiscard]] inline std::vector<place> all_gpus() {
+  std::vector<place> all;
+  for (std::int32_t locale = 0, count = locale_count(); locale < count; ++locale) {
+    for (const place gpu : place{locale, APSE_HOST}.gpus()) all.push_back(gpu);
+  }
+  return all;
+}
+
+}  // namespace apse

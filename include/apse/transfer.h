@@ -1,0 +1,47 @@
+/* Moving data between any two places.
+ *
+ * All of these are operations in task order. Zero bytes is a successful no-op, whatever the
+ * addresses. An apse_ptr on a host may name ordinary memory; one on a GPU must point into a live
+ * block. A range that leaves its block is APSE_ERR_INVALID. Overlapping ranges behave as if copied
+ * through a temporary.
+ */
+#ifndef APSE_TRANSFER_H
+#define APSE_TRANSFER_H
+
+#include <apse/base.h>
+
+#define APSE_MAX_DIMENSIONS 8
+
+/**
+ * Copies from this process's memory to `dst`. On return `src` may be reused, even if it is
+ * page-locked; the data may still be on its way.
+ */
+APSE_API apse_status apse_put(apse_ptr dst, const void* src, size_t bytes);
+
+/** Copies from `src` to this process's memory, and returns with the data. */
+APSE_API apse_status apse_get(void* dst, apse_ptr src, size_t bytes);
+
+/**
+ * Copies between two places, and returns once the copy is queued. It borrows both blocks, which
+ * may be freed at once. Ordinary or pageable memory is done with on return.
+ */
+APSE_API apse_status apse_copy(apse_ptr dst, apse_ptr src, size_t bytes);
+
+/**
+ * apse_copy() for a box of `counts[0]` x ... x `counts[dimensions - 1]` elements. Strides are in
+ * elements, one per dimension, and may be negative; the pointers name the element at index zero.
+ *
+ * @retval APSE_ERR_LIMIT  More than APSE_MAX_DIMENSIONS dimensions.
+ */
+APSE_API apse_status apse_copy_strided(apse_ptr dst, const int64_t* dst_strides, apse_ptr src,
+                                       const int64_t* src_strides, const int64_t* counts,
+                                       int32_t dimensions, size_t element_bytes);
+
+/**
+ * Writes `count` copies of the `element_bytes` at `element` to `dst`. Returns once that is queued;
+ * `element` may be reused.
+ */
+APSE_API apse_status apse_fill(apse_ptr dst, const void* element, size_t element_bytes,
+                               size_t count);
+
+#endif
