@@ -1,0 +1,30 @@
+# The script behind apse_program_test().
+cmake_minimum_required(VERSION 3.22)
+
+if(JSON_FILE)
+  file(REMOVE ${JSON_FILE})
+endif()
+execute_process(COMMAND ${PROGRAM} ${ARGUMENTS}
+                RESULT_VARIABLE exit_code OUTPUT_VARIABLE output ERROR_VARIABLE errors)
+message("${output}${errors}")
+
+if(NOT exit_code STREQUAL EXIT)
+  message(FATAL_ERROR "The exit code is ${exit_code}, not ${EXIT}")
+endif()
+if(PRINTS AND NOT "${output}${errors}" MATCHES "${PRINTS}")
+  message(FATAL_ERROR "The output does not match '${PRINTS}'")
+endif()
+
+if(JSON_FILE)
+  file(READ ${JSON_FILE} output)
+endif()
+foreach(expectation IN LISTS JSON)
+  string(REGEX MATCH "^([^=]+)=(.*)$" expectation "${expectation}")
+  set(path "${CMAKE_MATCH_1}")
+  set(expected "${CMAKE_MATCH_2}")
+  string(REPLACE "." ";" keys "${path}")
+  string(JSON value GET "${output}" ${keys})
+  if(NOT value MATCHES "^(${expected})$")
+    message(FATAL_ERROR "${path} is '${value}', not '${expected}'")
+  endif()
+endforeach()
