@@ -1,0 +1,47 @@
+add_library(apse_bench_settings INTERFACE)
+target_include_directories(apse_bench_settings INTERFACE .)
+target_link_libraries(apse_bench_settings INTERFACE apse_headers)
+if(APSE_HAS_CUDA)
+  target_link_libraries(apse_bench_settings INTERFACE CUDA::cudart_static)
+  # CUDA 13 moved CUB to a folder that older versions of CMake do not know.
+  find_path(APSE_CUB_INCLUDE_DIR cub/util_allocator.cuh
+            HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
+  target_include_directories(apse_bench_settings SYSTEM INTERFACE ${APSE_CUB_INCLUDE_DIR})
+  include(vendor/PyTorch.cmake)
+endif()
+target_compile_definitions(apse_bench_settings INTERFACE
+  APSE_BENCH_VENDOR=$<BOOL:${APSE_HAS_CUDA}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
+
+add_executable(apse-bench main.cpp harness/machine.cpp harness/measure.cpp harness/report_json.cpp
+                          harness/report_text.cpp harness/result.cpp)
+target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Threads::Threads
+  nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
+
+# To add a benchmark, put a file that defines a bench::Registration anywhere under benchmarks/.
+# *_kernels.cpp goes through the GPU compiler, and *_vendor.cpp is built only with a GPU toolkit.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS benchmarks/*.cpp)
+foreach(source IN LISTS sources)
+  if(source MATCHES "_kernels\\.cpp$")
+    list(APPEND kernel_sources ${source})
+  elseif(APSE_HAS_CUDA OR NOT source MATCHES "_vendor\\.cpp$")
+    target_sources(apse-bench PRIVATE ${source})
+  endif()
+endforeach()
+apse_kernels(apse-bench ${kernel_sources})
+
+set(number "[0-9][-+.e0-9]*")
+apse_usage_tests(apse-bench launch --quick)
+apse_program_test(apse-bench.NeedsAName RUN apse-bench EXIT 2 PRINTS NAME)
+apse_program_test(apse-bench.RefusesAnUnknownName RUN apse-bench nothing EXIT 2 PRINTS "nothing.*loop")
+apse_program_test(apse-bench.RefusesABadDirectory
+                  RUN apse-bench launch --out ${CMAKE_CURRENT_LIST_FILE}/out EXIT 2 PRINTS "cannot write")
+apse_program_test(apse-bench.FailsWithoutMemory RUN apse-bench isolation --quick
+                  ENV APSE_PINNED_LIMIT=1MiB EXIT 1 PRINTS limit)
+apse_program_test(apse-bench.RunsAll RUN apse-bench all --quick --out out
+                  PRINTS "alloc/.*isolation/.*launch/.*loop/.*Every answer was right"
+                  JSON_FILE out/results.json JSON format_version=1 results.0.apse=${number})
+apse_program_test(apse-bench.SweepsWhateverTheSetting RUN apse-bench loop --quick --json
+                  ENV APSE_BACKEND=cpu APSE_SUBLOCALES=3
+                  JSON machine.backend=cpu results.0.name=loop/on/1 results.0.unit=us
+                       "results.0.baselines.Apse without pools=${number}"
+                       "results.0.skipped.GPU baselines=.*CPU back end" results.11.name=loop/on/8)

@@ -1,0 +1,142 @@
+// The loop as it is written without Apse.
+#include <array>
+
+#include "benchmarks/loop/chapel_replay.hpp"
+#include "benchmarks/loop/stream_worker.hpp"
+#include "vendor/pytorch.hpp"
+
+namespace bench::loop {
+namespace {
+
+class HandTuned final : public StreamWorker {
+ public:
+  using StreamWorker::StreamWorker;
+
+  void run(Round& round) override {
+    round.fill(host_.get());
+    queue_upload(device_.get(), host_.get(), round);
+    vendor::wait(stream());
+  }
+
+ private:
+  vendor::PinnedMemory host_ = vendor::allocate_pinned(kBytes);
+  vendor::DeviceMemory device_ = vendor::allocate_device(kBytes);
+};
+
+class HandTunedRing final : public StreamWorker {
+ public:
+  using StreamWorker::StreamWorker;
+
+  void run(Round& round) override {
+    const Slot& slot = ring_[next_++ % ring_.size()];
+    vendor::wait(slot.copied);
+    round.fill(slot.host.get());
+    queue_upload(device_.get(), slot.host.get(), round);
+    vendor::record(slot.copied, stream());
+  }
+
+ private:
+  struct Slot {
+    vendor::PinnedMemory host = vendor::allocate_pinned(kBytes);
+    vendor::Event copied = vendor::make_event();
+  };
+
+  std::array<Slot, 4> ring_;
+  std::size_t next_ = 0;
+  vendor::DeviceMemory device_ = vendor::allocate_device(kBytes);
+};
+
+class Naive : public StreamWorker {
+ public:
+  using StreamWorker::StreamWorker;
+
+  void run(Round& round) override {
+    const auto host = allocate_pageable();
+    round.fill(host.get());
+    const vendor::DeviceMemory device = vendor::allocate_device(kBytes);
+    queue_upload(device.get(), host.get(), round);
+    vendor::wait(stream());
+  }
+};
+
+class KeptPool final : public StreamWorker {
+ public:
+  explicit KeptPool(apse::place gpu) : StreamWorker{gpu} { vendor::keep_pool_of(gpu); }
+
+  void run(Round& round) override {
+    const auto host = allocate_pageable();
+    round.fill(host.get());
+    void* const device = vendor::allocate_from_pool(kBytes, stream());
+    queue_upload(device, host.get(), round);
+    vendor::free_to_pool(device, stream());
+    vendor::wait(stream());
+  }
+};
+
+template <bool Waits>
+class PyTorch final : public StreamWorker {
+ public:
+  explicit PyTorch(apse::place gpu) : StreamWorker{gpu}, card_{gpu_info(gpu).card} {}
+
+  void run(Round& round) override {
+    const pytorch::Pinned host = pytorch::allocate_pinned(kBytes);
+    round.fill(host.data);
+    void* const device = pytorch::allocate_device(kBytes, stream().get());
+    queue_upload(device, host.data, round);
+    pytorch::free_device(device);
+    if constexpr (Waits) {
+      vendor::wait(stream());
+    } else {
+      pytorch::record_use(host, stream().get(), card_);
+    }
+    pytorch::free_pinned(host);
+  }
+
+ private:
+  int card_;
+};
+
+/// The driver cuts small blocks from slabs, and frees a slab with its last block. Any other small
+/// block, such as most real programs have, makes allocating in a loop many times cheaper.
+template <class Base>
+class WithSlabsKept final : public Base {
+ public:
+  using Base::Base;
+
+ private:
+  vendor::PinnedMemory pinned_anchor_ = vendor::allocate_pinned(1);
+  vendor::DeviceMemory device_anchor_ = vendor::allocate_device(1);
+};
+
+constexpr Target kAhead = at_most(1);
+
+template <bool Waits>
+Variant pytorch_variant() {
+  const std::string name = "PyTorch's allocators";
+  if constexpr (pytorch::kBuilt) {
+    return {name, make<PyTorch<Waits>>, kAhead};
+  } else {
+    return {.name = name, .skipped = pytorch::kNotBuilt};
+  }
+}
+
+}  // namespace
+
+Baselines vendor_baselines() {
+  if constexpr (pytorch::kBuilt) {
+    pytorch::start();
+    pytorch::empty_caches();
+  }
+  const std::string hand_tuned = "hand-tuned " + vendor::kName;
+  return {
+      .waiting = {{hand_tuned, make<HandTuned>, at_most(1.05)},
+                  pytorch_variant<true>(),
+                  {vendor::kPoolCallName + ", kept pool", make<KeptPool>, kAhead, 2},
+                  {"naive " + vendor::kName, make<WithSlabsKept<Naive>>, kAhead, 4},
+                  {"replay of Chapel's calls, slabs kept", make<WithSlabsKept<ChapelReplay>>,
+                   kAhead, 8}},
+      .not_waiting = {{hand_tuned, make<HandTunedRing>, at_most(1.10)}, pytorch_variant<false>()},
+      .apart = {"replay of Chapel's calls, alone", make<ChapelReplay>, kAhead, 64}};
+}
+
+}  // namespace bench::loop

@@ -1,0 +1,68 @@
+// The driver calls that Chapel's runtime makes in one round of the loop. This is a replay, not
+// Chapel: the sequence is inferred from its source and from the allocation trace of a like program.
+#pragma once
+
+#include "benchmarks/loop/stream_worker.hpp"
+#include "vendor/cuda_driver.hpp"
+
+namespace bench::loop {
+
+class ChapelReplay : public StreamWorker {
+ public:
+  using StreamWorker::StreamWorker;
+
+  void run(Round& round) override {
+    const auto host = allocate_pageable();
+    round.fill(host.get());
+
+    void* descriptor = nullptr;
+    switch_context();
+    vendor::check(driver_.mem_alloc_host(&descriptor, kDescriptorBytes));
+    CUdeviceptr device = 0;
+    switch_context();
+    vendor::check(driver_.mem_alloc(&device, kBytes));
+
+    classify(device);
+    classify(address_of(host.get()));
+    switch_context();
+    vendor::check(driver_.memcpy_to_device_async(device, host.get(), kBytes, stream().get()));
+    vendor::check(driver_.stream_synchronize(stream().get()));
+    read_back_if_asked(reinterpret_cast<void*>(device), round);
+
+    prepare_to_free(device);
+    vendor::check(driver_.mem_free(device));
+    classify(address_of(descriptor));
+    prepare_to_free(address_of(descriptor));
+    vendor::check(driver_.mem_free_host(descriptor));
+    classify(address_of(host.get()));
+  }
+
+ private:
+  static constexpr std::size_t kDescriptorBytes = 128;
+
+  static CUdeviceptr address_of(const void* host) { return reinterpret_cast<CUdeviceptr>(host); }
+
+  /// Chapel asks twice, and finds the right context current.
+  void switch_context() const {
+    CUcontext current = nullptr;
+    vendor::check(driver_.ctx_get_current(&current));
+    vendor::check(driver_.ctx_get_current(&current));
+  }
+
+  void classify(CUdeviceptr address) const {
+    unsigned type = 0;
+    const CUresult status =
+        driver_.pointer_get_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
+    if (status != CUDA_ERROR_INVALID_VALUE) vendor::check(status);  // That one means pageable.
+  }
+
+  void prepare_to_free(CUdeviceptr address) const {
+    classify(address);
+    switch_context();
+    classify(address);
+  }
+
+  vendor::Driver driver_;
+};
+
+}  // namespace bench::loop

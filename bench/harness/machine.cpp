@@ -1,0 +1,42 @@
+#include "harness/machine.hpp"
+
+#include <sched.h>
+
+#include <apse/error.hpp>
+#include <apse/run.hpp>
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+namespace bench {
+namespace {
+
+int permitted_cpus() {
+  cpu_set_t permitted;
+  if (sched_getaffinity(0, sizeof(permitted), &permitted) == 0) return CPU_COUNT(&permitted);
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+}  // namespace
+
+Machine survey_machine() {
+  return apse::run([] {
+    return Machine{gpu_info(apse::here().gpu(0)).name, apse_active_backend(), permitted_cpus()};
+  });
+}
+
+apse_gpu_info gpu_info(apse::place gpu) {
+  apse_gpu_info info = APSE_GPU_INFO_INIT;
+  apse::check(apse_get_gpu_info(gpu, &info));
+  return info;
+}
+
+bool card_is_split() {
+  const std::vector<apse::place> gpus = apse::here().gpus();
+  return apse_active_backend() != APSE_BACKEND_CPU &&
+         std::any_of(gpus.begin(), gpus.end(),
+                     [](apse::place gpu) { return gpu_info(gpu).parts > 1; });
+}
+
+}  // namespace bench

@@ -1,0 +1,38 @@
+// Where the figures were taken.
+#pragma once
+
+#include <apse/info.h>
+
+#include <apse/place.hpp>
+
+#include <string>
+
+#include "harness/result.hpp"
+
+namespace bench {
+
+/// Whether the files named *_vendor.cpp are part of this build. Call them under `if constexpr`.
+inline constexpr bool kVendorBuilt = APSE_BENCH_VENDOR != 0;
+
+struct Machine {
+  std::string card;
+  apse_backend backend;
+  int cpus;  ///< Those that this process may use.
+
+  [[nodiscard]] bool has_gpu() const { return backend != APSE_BACKEND_CPU; }
+};
+
+/// Starts Apse as the environment says, looks, and stops it.
+Machine survey_machine();
+
+/// Stands for all the baselines that need a GPU.
+inline Row skipped_gpu_baselines() {
+  return skipped_row("GPU baselines", "Apse is running on its CPU back end");
+}
+
+apse_gpu_info gpu_info(apse::place gpu);
+
+/// Whether some sublocales of the running runtime are parts of one real card.
+bool card_is_split();
+
+}  // namespace bench

@@ -1,0 +1,70 @@
+// What a benchmark reports.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Target {
+  double bound;
+  bool is_upper;
+
+  /// Above 1 if `value` misses the target, and the larger the worse.
+  [[nodiscard]] double strain(double value) const {
+    return is_upper ? value / bound : bound / value;
+  }
+  [[nodiscard]] bool met_by(double value) const {
+    return is_upper ? value <= bound : value >= bound;
+  }
+};
+constexpr Target at_most(double bound) { return {bound, true}; }
+constexpr Target at_least(double bound) { return {bound, false}; }
+
+/// One way of doing the work, and what it measured.
+struct Row {
+  std::string name;
+  /// Takes one sample, and throws if the work gave a wrong answer.
+  std::function<double()> measure{};
+  /// On a baseline, for Apse's median over this row's. On Apse's row, for its own median.
+  std::optional<Target> target{};
+  /// Why there are no samples, if so.
+  std::string skipped{};
+  std::vector<double> samples{};
+
+  [[nodiscard]] double median() const;
+  /// The interquartile range, as a fraction of the median.
+  [[nodiscard]] double spread() const;
+};
+
+Row skipped_row(std::string name, std::string reason);
+
+struct Result {
+  std::string name;
+  std::string unit;
+  std::string description;
+  Row apse;
+  std::vector<Row> baselines{};
+  /// The sublocales were parts of one card, and so shared its memory and its link to the host.
+  bool parts_of_one_card = false;
+
+  [[nodiscard]] std::vector<Row*> rows();
+};
+
+/// A figure beside its target.
+struct Comparison {
+  const Row* row;
+  double ratio;  ///< Apse over the baseline; for Apse's own row, its median.
+
+  [[nodiscard]] bool met() const { return row->target->met_by(ratio); }
+};
+
+/// None if either side was skipped.
+std::optional<Comparison> compare(const Result& result, const Row& row);
+
+/// Of the comparisons that have a target, the one that fares worst. It is met only if all are.
+std::optional<Comparison> tightest(const Result& result);
+
+}  // namespace bench
