@@ -31,6 +31,18 @@ template <class... Args>
   throw_failure(status, cause, fmt::make_format_args(args...));
 }
 
+/// Call from a handler: the exception in flight, whatever its type.
+Failure current_failure();
+
+/// For giving things back to a driver that may have faulted, where nothing more can be done.
+template <class Action>
+void ignore_failure(Action action) noexcept {
+  try {
+    action();
+  } catch (const std::exception&) {  // NOLINT(*-empty-catch)
+  }
+}
+
 /// Prints one line on stderr.
 void warn(const std::string& message);
 

@@ -26,6 +26,7 @@ class Workers {
   ~Workers();
 
   [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] const std::function<void()>& on_start() const { return on_start_; }
 
   /// Into how many pieces to cut a loop, so that uneven ones still keep every thread busy.
   [[nodiscard]] std::uint64_t pieces() const {

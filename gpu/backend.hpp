@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "gpu/memory_source.hpp"
 
 namespace apse::impl::gpu {
 
@@ -24,14 +25,7 @@ struct Card {
   int compute_units = 0;
 };
 
-/// Whose memory. A GPU, here and below, is a sublocale: a card, or a part of one.
-struct Space {
-  enum class Kind : std::uint8_t { device, pinned, pageable };
-  static constexpr int kAnyNode = -1;
-
-  Kind kind;
-  int index;  ///< The GPU, or the NUMA node of host memory.
-};
+// A GPU, here and below, is a sublocale: a card, or a part of one.
 
 struct Stream {
   int gpu = 0;
@@ -51,14 +45,10 @@ struct Launch {
   std::span<const apse_arg> args;
 };
 
-class Backend {
+/// As a MemorySource it serves device and pinned spaces, and every GPU that reaches a space can use
+/// what comes from it. All streams, events and memory are given back before it is destroyed.
+class Backend : public MemorySource {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
-  /// All streams, events and memory have been given back by now.
-  virtual ~Backend() = default;
-
   // --- Devices ---
 
   [[nodiscard]] virtual apse_backend kind() const = 0;
@@ -69,20 +59,6 @@ class Backend {
   virtual std::vector<int> open(std::span<const int> card_of_gpu) = 0;
   /// Whether work on GPU `from` can touch the memory of GPU `to`.
   [[nodiscard]] virtual bool reaches(int from, int to) const = 0;
-
-  // --- Memory: device or pinned. Every GPU that reaches a space can use what comes from it. ---
-
-  /// The unit of reserve() and map(), a power of two; 0 if this space offers only allocate().
-  [[nodiscard]] virtual std::size_t granule(Space space) const = 0;
-  virtual Address reserve(Space space, std::size_t bytes) = 0;
-  virtual void release(Space space, Range reservation) = 0;
-  /// Backs part of a reservation. Neither this nor unmap() waits for kernels or blocks launches.
-  virtual void map(Space space, Range slab) = 0;
-  /// Takes exactly what one map() was given.
-  virtual void unmap(Space space, Range slab) = 0;
-  /// Aligned to APSE_MIN_ALIGNMENT. This and free() may stall every stream.
-  virtual Address allocate(Space space, std::size_t bytes) = 0;
-  virtual void free(Space space, Range allocation) = 0;
 
   // --- Order. A stream runs its work in order, and never waits for another unless told to. ---
 

@@ -1,0 +1,34 @@
+// Running a kernel's host entry point over a grid.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/workers.hpp"
+
+namespace apse::impl::gpu::cpu {
+
+/// Runs every block and returns when all are done. Rethrows the first exception of any.
+void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args);
+
+/// The arguments of a launch, copied so that it can run later.
+class SavedArguments {
+ public:
+  explicit SavedArguments(std::span<const apse_arg> args);
+  SavedArguments(const SavedArguments&) = delete;
+  SavedArguments& operator=(const SavedArguments&) = delete;
+  ~SavedArguments() = default;
+
+  [[nodiscard]] void* const* data() const { return pointers_.data(); }
+
+ private:
+  std::vector<std::byte> storage_;
+  std::vector<void*> pointers_;
+  std::vector<std::unique_ptr<void, void (*)(void*)>> objects_;
+};
+
+}  // namespace apse::impl::gpu::cpu

@@ -1,0 +1,103 @@
+#include "gpu/cuda/card.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstddef>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl::gpu::cuda {
+namespace {
+
+/// How many streams can be created later without waiting for running kernels.
+constexpr std::size_t kRoomForStreams = 256;
+
+}  // namespace
+
+Card describe_card(CUdevice device) {
+  const Driver& cu = driver();
+  std::array<char, 256> name{};
+  std::array<char, 32> pci_id{};
+  std::size_t memory = 0;
+  int units = 0;
+  cu.DeviceGetName(name.data(), name.size(), device);
+  cu.DeviceTotalMem(&memory, device);
+  cu.DeviceGetAttribute(&units, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
+  // Without an id, only the placement is lost.
+  cu.DeviceGetPCIBusId.unchecked(pci_id.data(), pci_id.size(), device);
+  for (char& letter : pci_id) letter = static_cast<char>(std::tolower(letter));
+  return {name.data(), pci_id.data(), memory, units};
+}
+
+OpenCard::OpenCard(int ordinal) : ordinal_{ordinal} {
+  cu_.DeviceGet(&device_, ordinal);
+  cu_.DevicePrimaryCtxRetain(&context_, device_);
+}
+
+OpenCard::~OpenCard() {
+  for (CUgreenCtx part : parts_) cu_.GreenCtxDestroy.unchecked(part);
+  cu_.DevicePrimaryCtxRelease.unchecked(device_);
+}
+
+int OpenCard::attribute(CUdevice_attribute which) const {
+  int value = 0;
+  return cu_.DeviceGetAttribute.unchecked(&value, which, device_) == CUDA_SUCCESS ? value : 0;
+}
+
+int OpenCard::split(int parts) {
+  const CurrentContext current{cu_, context_};
+  make_room_for_streams();
+  const int units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  if (parts == 1) return units;
+  if (cu_.GreenCtxStreamCreate.unchecked == nullptr) {
+    fail(APSE_ERR_UNSUPPORTED, "splitting a card into sublocales needs a CUDA 12.5 driver");
+  }
+
+  CUdevResource whole{};
+  cu_.DeviceGetDevResource(device_, &whole, CU_DEV_RESOURCE_TYPE_SM);
+  std::vector<CUdevResource> groups(static_cast<std::size_t>(parts));
+  // The driver rounds a group's size up, so ask for less until enough groups come back. Giving up
+  // large thread block clusters lets it cut finer: three parts of 132 SMs get 44 each, not 40.
+  for (int size = units / parts; size > 0; --size) {
+    auto granted = static_cast<unsigned>(parts);
+    CUdevResource remainder{};
+    cu_.DevSmResourceSplitByCount(groups.data(), &granted, &whole, &remainder,
+                                  CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING,
+                                  static_cast<unsigned>(size));
+    if (granted < groups.size()) continue;
+    for (CUdevResource& group : groups) {
+      CUdevResourceDesc description{};
+      CUgreenCtx part{};
+      cu_.DevResourceGenerateDesc(&description, &group, 1);
+      cu_.GreenCtxCreate(&part, description, device_, CU_GREEN_CTX_DEFAULT_STREAM);
+      parts_.push_back(part);
+    }
+    return static_cast<int>(groups.front().sm.smCount);
+  }
+  fail(APSE_ERR_CONFIG, "APSE_SUBLOCALES is too large: card {} has {} SMs, too few for {} parts",
+       ordinal_, units, parts);
+}
+
+CUstream OpenCard::create_stream(int part) const {
+  const CurrentContext current{cu_, context_};
+  CUstream stream{};
+  if (parts_.empty()) {
+    cu_.StreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+  } else {
+    cu_.GreenCtxStreamCreate(&stream, parts_[static_cast<std::size_t>(part)],
+                             CU_STREAM_NON_BLOCKING, 0);
+  }
+  return stream;
+}
+
+// Creating a stream now and then grows a table in the driver, which waits for every running kernel.
+// The table does not shrink, so it is grown here, before Apse has any.
+void OpenCard::make_room_for_streams() const {
+  std::vector<CUstream> streams;
+  const ScopeExit destroy{[&] { std::ranges::for_each(streams, cu_.StreamDestroy.unchecked); }};
+  while (streams.size() < kRoomForStreams) streams.push_back(create_stream(0));
+}
+
+}  // namespace apse::impl::gpu::cuda

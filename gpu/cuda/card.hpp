@@ -1,0 +1,43 @@
+// One card in use: its primary context, and the green contexts that split it.
+#pragma once
+
+#include <vector>
+
+#include "gpu/backend.hpp"
+#include "gpu/cuda/driver.hpp"
+
+namespace apse::impl::gpu::cuda {
+
+Card describe_card(CUdevice device);
+
+/// The primary context is shared with the application, so it is retained, never reset or given
+/// flags. Green contexts are never made current, which only one thread could do; work reaches them
+/// through their streams.
+class OpenCard {
+ public:
+  explicit OpenCard(int ordinal);
+  OpenCard(const OpenCard&) = delete;
+  OpenCard& operator=(const OpenCard&) = delete;
+  ~OpenCard();
+
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] CUdevice device() const { return device_; }
+  [[nodiscard]] CUcontext context() const { return context_; }
+  /// 0 if the driver does not know the attribute.
+  [[nodiscard]] int attribute(CUdevice_attribute which) const;
+
+  /// Divides the SMs into equal parts, and returns how many each has. Called once.
+  int split(int parts);
+  [[nodiscard]] CUstream create_stream(int part) const;
+
+ private:
+  void make_room_for_streams() const;
+
+  const Driver& cu_ = driver();
+  int ordinal_;
+  CUdevice device_{};
+  CUcontext context_{};
+  std::vector<CUgreenCtx> parts_;
+};
+
+}  // namespace apse::impl::gpu::cuda

@@ -1,0 +1,133 @@
+// The entry points of libcuda, found at run time.
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+#include <string>
+#include <type_traits>
+
+namespace apse::impl::gpu::cuda {
+
+// Each entry point is asked for by the version of the signature that we call it with.
+#define APSE_CUDA_ENTRY_POINTS(X)       \
+  X(Init, 2000)                         \
+  X(GetErrorName, 6000)                 \
+  X(GetErrorString, 6000)               \
+  X(DeviceGet, 2000)                    \
+  X(DeviceGetCount, 2000)               \
+  X(DeviceGetName, 2000)                \
+  X(DeviceGetPCIBusId, 4010)            \
+  X(DeviceTotalMem, 3020)               \
+  X(DeviceGetAttribute, 2000)           \
+  X(DeviceCanAccessPeer, 4000)          \
+  X(DevicePrimaryCtxRetain, 7000)       \
+  X(DevicePrimaryCtxRelease, 11000)     \
+  X(CtxGetCurrent, 4000)                \
+  X(CtxPushCurrent, 4000)               \
+  X(CtxPopCurrent, 4000)                \
+  X(CtxEnablePeerAccess, 4000)          \
+  X(MemGetAllocationGranularity, 10020) \
+  X(MemAddressReserve, 10020)           \
+  X(MemAddressFree, 10020)              \
+  X(MemCreate, 10020)                   \
+  X(MemRelease, 10020)                  \
+  X(MemMap, 10020)                      \
+  X(MemUnmap, 10020)                    \
+  X(MemSetAccess, 10020)                \
+  X(MemAlloc, 3020)                     \
+  X(MemFree, 3020)                      \
+  X(MemHostAlloc, 2020)                 \
+  X(MemFreeHost, 2000)                  \
+  X(StreamCreate, 2000)                 \
+  X(StreamDestroy, 4000)                \
+  X(StreamQuery, 2000)                  \
+  X(StreamSynchronize, 2000)            \
+  X(StreamWaitEvent, 3020)              \
+  X(EventCreate, 2000)                  \
+  X(EventDestroy, 4000)                 \
+  X(EventRecord, 2000)                  \
+  X(EventQuery, 2000)                   \
+  X(EventSynchronize, 2000)             \
+  X(MemcpyHtoDAsync, 3020)              \
+  X(MemcpyDtoHAsync, 3020)              \
+  X(MemcpyDtoDAsync, 3020)              \
+  X(MemsetD8Async, 3020)                \
+  X(MemsetD16Async, 3020)               \
+  X(MemsetD32Async, 3020)               \
+  X(KernelGetFunction, 12000)           \
+  X(FuncLoad, 12040)                    \
+  X(LaunchKernel, 4000)                 \
+  X(DeviceGetDevResource, 12040)        \
+  X(DevSmResourceSplitByCount, 12040)   \
+  X(DevResourceGenerateDesc, 12040)     \
+  X(GreenCtxCreate, 12040)              \
+  X(GreenCtxDestroy, 12040)
+
+template <class Function>
+struct EntryPoint;
+
+/// Calling one throws a Failure that names it, unless it succeeds.
+template <class... Parameters>
+struct EntryPoint<CUresult (*)(Parameters...)> {
+  const char* name = "";
+  CUresult (*unchecked)(Parameters...) = nullptr;
+
+  void operator()(std::type_identity_t<Parameters>... arguments) const;
+  /// For queries: false if the answer is "not ready".
+  [[nodiscard]] bool ready(std::type_identity_t<Parameters>... arguments) const;
+};
+
+struct Driver {
+#define APSE_DECLARE(name, version) EntryPoint<PFN_cu##name##_v##version> name;
+  APSE_CUDA_ENTRY_POINTS(APSE_DECLARE)
+#undef APSE_DECLARE
+  /// Null before CUDA 12.5, whose headers alone declare it.
+  EntryPoint<CUresult (*)(CUstream*, CUgreenCtx, unsigned, int)> GreenCtxStreamCreate;
+};
+
+/// Loads the driver on first use. Throws APSE_ERR_UNSUPPORTED if it is missing or too old.
+const Driver& driver();
+
+/// As "CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)".
+std::string result_text(CUresult result);
+
+[[noreturn, gnu::cold]] void fail_call(const char* name, CUresult result);
+
+template <class... Parameters>
+void EntryPoint<CUresult (*)(Parameters...)>::operator()(
+    std::type_identity_t<Parameters>... arguments) const {
+  const CUresult result = unchecked(arguments...);
+  if (result != CUDA_SUCCESS) fail_call(name, result);
+}
+
+template <class... Parameters>
+bool EntryPoint<CUresult (*)(Parameters...)>::ready(
+    std::type_identity_t<Parameters>... arguments) const {
+  const CUresult result = unchecked(arguments...);
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) fail_call(name, result);
+  return result == CUDA_SUCCESS;
+}
+
+/// Makes a context current for a scope, and then puts the application's back.
+class CurrentContext {
+ public:
+  CurrentContext(const Driver& cu, CUcontext context) {
+    CUcontext current = nullptr;
+    cu.CtxGetCurrent(&current);
+    if (current == context) return;
+    cu.CtxPushCurrent(context);
+    pushed_with_ = &cu;
+  }
+  CurrentContext(const CurrentContext&) = delete;
+  CurrentContext& operator=(const CurrentContext&) = delete;
+  ~CurrentContext() {
+    CUcontext ours = nullptr;
+    if (pushed_with_ != nullptr) pushed_with_->CtxPopCurrent.unchecked(&ours);
+  }
+
+ private:
+  const Driver* pushed_with_ = nullptr;
+};
+
+}  // namespace apse::impl::gpu::cuda

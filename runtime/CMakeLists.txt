@@ -1,0 +1,12 @@
+target_sources(apse_objects PRIVATE
+  abi/base.cpp abi/event.cpp abi/guard.cpp abi/info.cpp abi/init.cpp abi/launch.cpp abi/memory.cpp
+  abi/task.cpp abi/transfer.cpp
+  config/parse.cpp config/settings.cpp
+  diag/last_error.cpp
+  launch/kernel.cpp launch/launcher.cpp
+  memory/block.cpp memory/cache.cpp memory/free_ranges.cpp memory/heap.cpp memory/pool.cpp
+  memory/pools.cpp memory/slabs.cpp
+  process/backend_choice.cpp process/coforall.cpp process/lifecycle.cpp process/runtime.cpp
+  task/stream.cpp task/stream_pool.cpp task/task_threads.cpp task/timeline.cpp
+  topology/cpu_quota.cpp topology/topology.cpp
+  transfer/copier.cpp transfer/fill.cpp transfer/strided.cpp)

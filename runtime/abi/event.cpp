@@ -1,0 +1,34 @@
+#include <apse/event.h>
+
+#include "runtime/abi/event_code.hpp"
+#include "runtime/abi/guard.hpp"
+
+namespace apse::impl {
+
+APSE_API apse_status apse_event_record(apse_event* out) {
+  return with_task(__func__, [&](Task& task) {
+    apse_event& event = required(out, "out");
+    event = encode_event(task.timeline.record());
+  });
+}
+
+APSE_API apse_status apse_event_query(apse_event event, int32_t* done) {
+  return with_task(__func__, [&](Task& task) {
+    const std::optional<Stamp> stamp = decode_event(task.runtime, event);
+    required(done, "done") = !stamp || stamp->stream->passed(stamp->count) ? 1 : 0;
+  });
+}
+
+APSE_API apse_status apse_event_wait(apse_event event) {
+  return with_task(__func__, [&](Task& task) {
+    if (const auto stamp = decode_event(task.runtime, event)) task.timeline.wait(*stamp);
+  });
+}
+
+APSE_API apse_status apse_event_follow(apse_event event) {
+  return with_task(__func__, [&](Task& task) {
+    if (const auto stamp = decode_event(task.runtime, event)) task.timeline.follow_event(*stamp);
+  });
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,18 @@
+#include <apse/init.h>
+
+#include "runtime/abi/guard.hpp"
+
+namespace apse::impl {
+
+APSE_API apse_status apse_init(const apse_config* config) {
+  return guard(__func__, [&] { start_runtime(read_struct(config, "config")); });
+}
+
+APSE_API apse_status apse_finalize(void) { return guard(__func__, stop_runtime); }
+
+APSE_API apse_status apse_get_config(apse_config* config) {
+  return with_task(__func__,
+                   [&](Task& task) { write_struct(config, task.runtime.config(), "config"); });
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,84 @@
+#include <apse/task.h>
+
+#include <utility>
+#include <vector>
+
+#include "runtime/abi/event_code.hpp"
+#include "runtime/abi/guard.hpp"
+#include "runtime/diag/last_error.hpp"
+#include "runtime/process/coforall.hpp"
+
+namespace apse::impl {
+namespace {
+
+int arrive(Task& task, apse_place where) {
+  const int sublocale = task.runtime.sublocale_of(where);
+  if (sublocale != APSE_HOST) task.last_entered = sublocale;
+  return sublocale;
+}
+
+}  // namespace
+
+APSE_API apse_place apse_here(void) {
+  return value_or(__func__, apse_place{-1, -1}, [](Task& task) {
+    return apse_place{0, task.timeline.here()};
+  });
+}
+
+APSE_API apse_status apse_enter(apse_place where) {
+  return with_task(__func__, [&](Task& task) { task.timeline.enter(arrive(task, where)); });
+}
+
+APSE_API apse_status apse_leave(void) {
+  return with_task(__func__, [](Task& task) { task.timeline.leave(); });
+}
+
+APSE_API apse_status apse_branch_begin(apse_place where) {
+  return with_task(__func__, [&](Task& task) { task.timeline.begin_branch(arrive(task, where)); });
+}
+
+APSE_API apse_status apse_branch_end(apse_event* done) {
+  return with_task(__func__, [&](Task& task) {
+    const std::optional<Stamp> end = task.timeline.end_branch();
+    if (done != nullptr) *done = encode_event(end);
+  });
+}
+
+APSE_API apse_status apse_fence(void) {
+  return with_task(__func__, [](Task& task) { task.timeline.fence(); });
+}
+
+APSE_API apse_status apse_barrier(void) {
+  return with_task(__func__, [](Task& task) { task.timeline.fence(); });
+}
+
+APSE_API apse_status apse_coforall(int64_t count, apse_status (*body)(void* arg, int64_t index),
+                                   void* arg) {
+  std::vector<TaskError> errors;
+  const apse_status status = with_task(__func__, [&](Task& task) {
+    if (count < 0) fail(APSE_ERR_INVALID, "the count is negative: {}", count);
+    errors = coforall(task, count, required(body, "body"), arg);
+    if (errors.empty()) return;
+    const TaskError& first = errors.front();
+    fail(first.status, "{} error(s) in {} task(s); the first, in task {}: {}", errors.size(), count,
+         first.index, first.message);
+  });
+  if (!errors.empty()) last_error().of_tasks = std::move(errors);
+  return status;
+}
+
+APSE_API apse_status apse_work_for(apse_place gpu) {
+  return with_task(__func__, [&](Task& task) { task.works_for = task.runtime.gpu_of(gpu); });
+}
+
+APSE_API int64_t apse_task_error_count(void) { return std::ssize(last_error().of_tasks); }
+
+APSE_API apse_status apse_get_task_error(int64_t position, apse_task_error* out) {
+  if (position < 0 || position >= apse_task_error_count() || out == nullptr)
+    return APSE_ERR_INVALID;
+  const TaskError& error = last_error().of_tasks[static_cast<std::size_t>(position)];
+  *out = {error.index, error.message.c_str(), error.status};
+  return APSE_OK;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,32 @@
+// The settings: from apse_config, else the environment, else the defaults.
+#pragma once
+
+#include <apse/init.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace apse::impl {
+
+/// What is empty here depends on the machine.
+struct Settings {
+  apse_backend backend = APSE_BACKEND_AUTO;
+  std::optional<int> sublocales;
+  std::optional<std::uint64_t> device_limit;
+  std::optional<std::uint64_t> pinned_limit;
+  apse_transport transport = APSE_TRANSPORT_AUTO;
+  bool check = false;
+  std::optional<int> host_threads;
+  bool bind = true;
+  /// How long a full pool waits for freed blocks that are still in use.
+  std::chrono::milliseconds patience_for_memory{10'000};
+};
+
+/// Throws APSE_ERR_CONFIG, naming the setting and its value. Warns of unknown APSE_ variables.
+Settings read_settings(const apse_config& config);
+
+/// Throws APSE_ERR_CONFIG if a field that is set in `wanted` differs from `running`.
+void expect_agreement(const apse_config& wanted, const apse_config& running);
+
+}  // namespace apse::impl

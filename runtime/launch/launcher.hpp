@@ -1,0 +1,40 @@
+// Checks a launch, and runs it where the task is.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <cstdint>
+#include <span>
+
+#include "base/workers.hpp"
+#include "gpu/backend.hpp"
+#include "runtime/launch/kernel.hpp"
+#include "runtime/task/timeline.hpp"
+
+namespace apse::impl {
+
+/// One task's.
+class Launcher {
+ public:
+  Launcher(gpu::Backend& backend, Workers& workers, Timeline& timeline)
+      : backend_{backend},
+        workers_{workers},
+        timeline_{timeline},
+        gpus_are_cpus_{backend.kind() == APSE_BACKEND_CPU} {}
+
+  /// A failure names the kernel and the place.
+  void launch(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args);
+  void preload(apse_kernel& kernel);
+
+  [[nodiscard]] apse_shape shape_for(std::uint64_t iterations) const;
+
+ private:
+  void run(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args);
+
+  gpu::Backend& backend_;
+  Workers& workers_;
+  Timeline& timeline_;
+  const bool gpus_are_cpus_;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,76 @@
+#include "runtime/memory/block.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+namespace apse::impl {
+namespace {
+constexpr Range kEverything{0, kAddressLimit};
+}
+
+void Uses::add(Stamp stamp, Range range, Access access) {
+  const std::lock_guard lock{lock_};
+  refresh();
+  merge({stamp, range, access});
+  __atomic_store_n(&activity_, activity_ | static_cast<std::uint32_t>(access), __ATOMIC_RELEASE);
+}
+
+void Uses::collect(Range range, Access accesses, StampSet& out) {
+  const std::lock_guard lock{lock_};
+  refresh();
+  for (const Use& use : uses_) {
+    if (intersect(use.access, accesses) && use.range.overlaps(range)) out.add(use.stamp);
+  }
+}
+
+std::optional<Stamp> Uses::first_unfinished() {
+  const std::lock_guard lock{lock_};
+  refresh();
+  return uses_.empty() ? std::nullopt : std::optional{uses_.front().stamp};
+}
+
+bool Uses::forget_finished(const Stream* except) {
+  const std::lock_guard lock{lock_};
+  refresh();
+  return std::ranges::all_of(uses_, [&](const Use& use) { return use.stamp.stream == except; });
+}
+
+bool Uses::retire(std::span<const Stamp> kernels, bool escape) {
+  const std::lock_guard lock{lock_};
+  // Merged in place: a block that one stream keeps reusing must not gather an entry each time.
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < uses_.size(); ++i) {
+    const Stamp stamp = uses_[i].stamp;
+    std::size_t same = 0;
+    while (same < kept && uses_[same].stamp.stream != stamp.stream) ++same;
+    if (same == kept) uses_[kept++] = {stamp, kEverything, Access::former};
+    uses_[same].stamp.count = std::max(uses_[same].stamp.count, stamp.count);
+  }
+  uses_.resize(kept);
+  for (const Stamp kernel : kernels) merge({kernel, kEverything, Access::former});
+  refresh();
+  if (escape) {
+    for (const Use& use : uses_) use.stamp.stream->escape(use.stamp.count);
+  }
+  return !uses_.empty();
+}
+
+void Uses::merge(const Use& use) {
+  for (Use& held : uses_) {
+    if (held.stamp.stream != use.stamp.stream || held.access != use.access) continue;
+    held.stamp.count = std::max(held.stamp.count, use.stamp.count);
+    held.range = {std::min(held.range.begin, use.range.begin),
+                  std::max(held.range.end, use.range.end)};
+    return;
+  }
+  uses_.push_back(use);
+}
+
+void Uses::refresh() {
+  std::erase_if(uses_, [](const Use& use) { return use.stamp.known_passed(); });
+  std::uint32_t activity = 0;
+  for (const Use& use : uses_) activity |= static_cast<std::uint32_t>(use.access);
+  __atomic_store_n(&activity_, activity, __ATOMIC_RELEASE);
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,66 @@
+#include "runtime/memory/free_ranges.hpp"
+
+#include <apse/memory.h>
+
+namespace apse::impl {
+
+void FreeRanges::add(Range range) {
+  if (const std::size_t before = bytes_before(range.begin); before > 0) {
+    range.begin -= before;
+    erase(Range::of(range.begin, before));
+  }
+  if (const auto next = by_address_.find(range.end);
+      next != by_address_.end() && !walls_.contains(range.end)) {
+    range.end = next->second;
+    erase({next->first, next->second});
+  }
+  insert(range);
+}
+
+void FreeRanges::remove(Range range) {
+  const Range whole = at_or_before(range.begin);
+  erase(whole);
+  insert({whole.begin, range.begin});
+  insert({range.end, whole.end});
+}
+
+bool FreeRanges::covers(Range range) const { return at_or_before(range.begin).contains(range); }
+
+std::optional<Range> FreeRanges::take(std::size_t bytes, std::size_t alignment) {
+  // The best fit may be misaligned; anything with room for the worst padding will do then.
+  for (const std::size_t at_least : {bytes, bytes + alignment - APSE_MIN_ALIGNMENT}) {
+    const auto found = by_size_.lower_bound({at_least, 0});
+    if (found == by_size_.end()) break;
+    const auto [size, begin] = *found;
+    const Range taken = Range::of(round_up(begin, alignment), bytes);
+    if (!Range::of(begin, size).contains(taken)) continue;
+    remove(taken);
+    return taken;
+  }
+  return std::nullopt;
+}
+
+std::size_t FreeRanges::bytes_before(Address address) const {
+  const Range before = at_or_before(address - 1);
+  return before.end == address && !walls_.contains(address) ? before.bytes() : 0;
+}
+
+void FreeRanges::insert(Range range) {
+  if (range.bytes() == 0) return;
+  by_address_.emplace(range.begin, range.end);
+  by_size_.emplace(range.bytes(), range.begin);
+}
+
+void FreeRanges::erase(Range range) {
+  by_address_.erase(range.begin);
+  by_size_.erase({range.bytes(), range.begin});
+}
+
+Range FreeRanges::at_or_before(Address address) const {
+  auto found = by_address_.upper_bound(address);
+  if (found == by_address_.begin()) return {};
+  --found;
+  return {found->first, found->second};
+}
+
+}  // namespace apse::impl

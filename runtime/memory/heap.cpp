@@ -1,0 +1,138 @@
+#include "runtime/memory/heap.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+#include <vector>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// An exact slab may end anywhere, but the heap counts in whole units.
+Range whole_units(Range slab) { return {slab.begin, round_up(slab.end, APSE_MIN_ALIGNMENT)}; }
+
+}  // namespace
+
+Heap::Heap(gpu::MemorySource& source, gpu::Space space, bool pooled, Budget& budget,
+           Directory& directory, Pool* owner)
+    : budget_{budget}, directory_{directory}, owner_{owner}, source_{source,
+                                                                     space,
+                                                                     pooled,
+                                                                     budget,
+                                                                     directory.territory,
+                                                                     owner} {}
+
+Heap::~Heap() {
+  for (const auto& held : slabs_) ignore_failure([&] { source_.give_back({&held.second, 1}); });
+}
+
+Block* Heap::carve(Request request) {
+  if (source_.mode() == Slabs::Mode::exact) return nullptr;
+  const std::lock_guard lock{mutex_};
+  return carve_locked(request);
+}
+
+Block* Heap::grow(Request request) {
+  ++changes_;
+  const ScopeExit changed{[this] { --changes_; }};
+  const std::size_t bytes = request.bytes + request.alignment - APSE_MIN_ALIGNMENT;
+  // Another task may take the free bytes that the new slabs were to join. Then do without.
+  for (const bool join_free_bytes : {true, false}) {
+    if (budget_.in_blocks.used() + request.bytes > budget_.limit) break;
+    const std::vector<Range> slabs = source_.take(bytes, [&](Address address) {
+      const std::lock_guard lock{mutex_};
+      return join_free_bytes ? free_.bytes_before(address) : 0;
+    });
+    if (slabs.empty()) break;
+    const std::lock_guard lock{mutex_};
+    for (const Range slab : slabs) adopt(slab);
+    if (Block* const block = carve_locked(request)) return block;
+  }
+  return nullptr;
+}
+
+void Heap::give_back(Block* blocks) {
+  if (blocks == nullptr) return;
+  {
+    const std::lock_guard lock{mutex_};
+    while (blocks != nullptr) {
+      Block& block = *std::exchange(blocks, blocks->next);
+      directory_.blocks.assign(block.extent, nullptr);
+      free_.add(block.extent);
+      budget_.in_blocks.give_back(block.extent.bytes());
+      totals_.block_bytes -= block.extent.bytes();
+      --totals_.blocks;
+      block.next = std::exchange(unused_descriptors_, &block);
+    }
+  }
+  if (source_.mode() == Slabs::Mode::exact) trim(0);
+}
+
+void Heap::trim(std::uint64_t keep_bytes) {
+  ++changes_;
+  const ScopeExit changed{[this] { --changes_; }};
+  std::vector<Range> unused;
+  {
+    const std::lock_guard lock{mutex_};
+    for (const auto& [begin, end] : free_.all()) {
+      for (auto slab = slabs_.lower_bound(begin); slab != slabs_.end() && slab->second.end <= end;
+           ++slab) {
+        unused.push_back(slab->second);
+      }
+    }
+    // The highest go first, as blocks are cut from the lowest.
+    auto kept = unused.end();
+    while (kept != unused.begin() && totals_.held_bytes > keep_bytes) disown(*--kept);
+    unused.erase(unused.begin(), kept);
+  }
+  source_.give_back(unused);
+}
+
+Heap::Totals Heap::totals() const {
+  const std::lock_guard lock{mutex_};
+  return totals_;
+}
+
+Block* Heap::carve_locked(Request request) {
+  if (!budget_.in_blocks.try_take(request.rounded())) return nullptr;
+  if (const std::optional<Range> extent = free_.take(request.rounded(), request.alignment)) {
+    return &describe(*extent);
+  }
+  budget_.in_blocks.give_back(request.rounded());
+  return nullptr;
+}
+
+Block& Heap::describe(Range extent) {
+  Block& block = unused_descriptors_ != nullptr
+                     ? *std::exchange(unused_descriptors_, unused_descriptors_->next)
+                     : descriptors_.emplace_back();
+  block.pool = owner_;
+  block.extent = extent;
+  block.next = nullptr;
+  directory_.blocks.assign(extent, &block);
+  totals_.block_bytes += extent.bytes();
+  ++totals_.blocks;
+  return block;
+}
+
+void Heap::adopt(Range slab) {
+  if (source_.mode() != Slabs::Mode::mapped) free_.add_wall(slab.begin);
+  slabs_.emplace(slab.begin, slab);
+  free_.add(whole_units(slab));
+  totals_.held_bytes += whole_units(slab).bytes();
+  ++totals_.slabs_taken;
+  raise_to(budget_.peak_held, budget_.held.used());
+}
+
+void Heap::disown(Range slab) {
+  free_.remove(whole_units(slab));
+  free_.remove_wall(slab.begin);
+  slabs_.erase(slab.begin);
+  totals_.held_bytes -= whole_units(slab).bytes();
+  ++totals_.slabs_given_back;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,76 @@
+// The part of a pool that all tasks share: it cuts blocks from slabs and joins them again.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "gpu/memory_source.hpp"
+#include "runtime/memory/address_map.hpp"
+#include "runtime/memory/block.hpp"
+#include "runtime/memory/budget.hpp"
+#include "runtime/memory/free_ranges.hpp"
+#include "runtime/memory/slabs.hpp"
+
+namespace apse::impl {
+
+/// Tells what an address is, without a lock or a driver call.
+struct Directory {
+  AddressMap<Block> blocks;    ///< Live, or in a task's cache.
+  AddressMap<Pool> territory;  ///< All addresses of a pool, in use or not.
+};
+
+/// Holds only memory that no queued work uses. Thread-safe, and holds no lock across a driver call.
+class Heap {
+ public:
+  struct Totals {
+    std::uint64_t held_bytes = 0;
+    std::uint64_t block_bytes = 0;
+    std::uint64_t blocks = 0;
+    std::uint64_t slabs_taken = 0;
+    std::uint64_t slabs_given_back = 0;
+  };
+
+  /// Unless `pooled`, each block is a driver allocation of its own.
+  Heap(gpu::MemorySource& source, gpu::Space space, bool pooled, Budget& budget,
+       Directory& directory, Pool* owner);
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap();
+
+  /// From what is held already, or null.
+  Block* carve(Request request);
+  /// From new slabs. Null if the budget is spent; throws APSE_ERR_NO_MEMORY if the driver is.
+  Block* grow(Request request);
+  /// Takes a list of blocks, linked by `next`.
+  void give_back(Block* blocks);
+  /// Gives unused slabs back until at most `keep_bytes` are held.
+  void trim(std::uint64_t keep_bytes);
+
+  [[nodiscard]] Totals totals() const;
+  /// Whether slabs are on their way to or from the driver.
+  [[nodiscard]] bool is_changing() const { return changes_.load() > 0; }
+
+ private:
+  Block* carve_locked(Request request);
+  Block& describe(Range extent);
+  void adopt(Range slab);
+  void disown(Range slab);
+
+  Budget& budget_;
+  Directory& directory_;
+  Pool* const owner_;
+  Slabs source_;
+  std::atomic<int> changes_{0};
+
+  mutable std::mutex mutex_;
+  FreeRanges free_;
+  std::map<Address, Range> slabs_;
+  std::deque<Block> descriptors_;
+  Block* unused_descriptors_ = nullptr;
+  Totals totals_;
+};
+
+}  // namespace apse::impl

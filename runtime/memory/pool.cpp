@@ -1,0 +1,200 @@
+#include "runtime/memory/pool.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "base/failure.hpp"
+#include "base/text.hpp"
+
+namespace apse::impl {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How far a task may run ahead of its GPU unhindered: in blocks of one size, and in all before the
+/// pool grows for it.
+constexpr Cache::Amount kLeadInOneSize{8, 256 * MiB};
+constexpr Cache::Amount kLeadInAll{256, 64 * MiB};
+
+/// How long to hold a task back. The wait is bounded, because the task itself may be what its GPU
+/// is waiting for, but it rises with the backlog, so it overtakes any kernel's duration.
+Clock::duration delay_for(Cache::Amount backlog, Cache::Amount lead) {
+  const double load =
+      std::max(static_cast<double>(backlog.blocks) / static_cast<double>(lead.blocks),
+               static_cast<double>(backlog.bytes) / static_cast<double>(lead.bytes));
+  // Double buffering is never running ahead, however large the buffers.
+  if (load < 1 || backlog.blocks < 2) return {};
+  return std::chrono::duration_cast<Clock::duration>(250us * std::min(load * load, 4000.0));
+}
+
+}  // namespace
+
+Pool::Pool(std::size_t id, Spec spec, gpu::MemorySource& source, Budget& budget,
+           Directory& directory)
+    : id_{id}, spec_{std::move(spec)}, budget_{budget}, heap_{source, spec_.space, is_pooled(),
+                                                              budget, directory,   this} {}
+
+Cache& Pool::make_cache() {
+  const std::lock_guard lock{caches_mutex_};
+  return *caches_.emplace_back(std::make_unique<Cache>(heap_, spec_.fit));
+}
+
+Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
+  Block* block = reuse_pending(cache, timeline, request);
+  if (block == nullptr) block = heap_.carve(request);
+  if (block == nullptr) block = reuse_own_blocks(cache, request);
+  return block != nullptr ? *block : grow_or_recover(request);
+}
+
+Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) const {
+  if (cache.pending_like(request).blocks == 0) return nullptr;
+
+  // On one stream the new owner's work follows the old owner's, so there is nothing to wait for.
+  Stream* const own = on_device() ? &timeline.stream(spec_.space.index) : nullptr;
+  Block* block = cache.take_pending(request, own);
+  if (block == nullptr) {
+    cache.poll_oldest_like(request);
+    block = cache.take_pending(request, own);
+  }
+  if (block != nullptr) {
+    if (const std::optional<Stamp> former = block->uses.first_unfinished())
+      timeline.follow(*former);
+    return block;
+  }
+
+  const auto delay = [&] { return delay_for(cache.pending_like(request), kLeadInOneSize); };
+  if (delay() == Clock::duration::zero()) return nullptr;
+  poll_for(delay(), [&] {
+    cache.reap();
+    block = cache.take_idle(request);
+    return block != nullptr || delay() == Clock::duration::zero();
+  });
+  return block;
+}
+
+// Other tasks' caches are left alone: emptying them would only make those tasks grow the pool.
+Block* Pool::reuse_own_blocks(Cache& cache, Request request) {
+  const auto delay = [&] { return delay_for(cache.totals().pending, kLeadInAll); };
+  Block* block = nullptr;
+  poll_for(delay(), [&] {
+    cache.reap();
+    cache.flush();
+    block = heap_.carve(request);
+    return block != nullptr || delay() == Clock::duration::zero();
+  });
+  return block;
+}
+
+Block& Pool::grow_or_recover(Request request) {
+  std::string refusal;
+  Block* block = try_to_grow(request, refusal);
+  if (block != nullptr) return *block;
+
+  poll_for(spec_.patience, [&] {
+    if (stats_of_budget().live_bytes + request.bytes > budget_.limit) return true;
+    // Pools with budgets of their own can help only if it is the driver that has run out.
+    const std::vector<Pool*> rivals = refusal.empty() ? sharing_budget() : relatives_;
+    const bool was_hopeful = std::ranges::any_of(rivals, &Pool::may_free_up);
+    for (Pool* const pool : rivals) pool->drain_caches();
+    block = heap_.carve(request);
+    if (block != nullptr) return true;
+    for (Pool* const pool : rivals) pool->heap_.trim(0);
+    block = try_to_grow(request, refusal);
+    const bool has_more_rivals = !refusal.empty() && rivals.size() < relatives_.size();
+    return block != nullptr ||
+           !(was_hopeful || has_more_rivals || std::ranges::any_of(rivals, &Pool::may_free_up));
+  });
+  if (block != nullptr) return *block;
+
+  const apse_pool_stats stats = stats_of_budget();
+  fail(APSE_ERR_NO_MEMORY,
+       "no room for {} {}: {} live, {} cached, {} freed but still in use, and the limit is {}{}",
+       bytes_text(request.bytes), spec_.name, bytes_text(stats.live_bytes),
+       bytes_text(stats.cached_bytes), bytes_text(stats.pending_bytes), bytes_text(budget_.limit),
+       refusal);
+}
+
+Block* Pool::try_to_grow(Request request, std::string& refusal) {
+  try {
+    return heap_.grow(request);
+  } catch (const Failure& failure) {
+    if (failure.status() != APSE_ERR_NO_MEMORY) throw;
+    refusal = fmt::format("; {}", failure.what());
+    return nullptr;
+  }
+}
+
+bool Pool::may_free_up() {
+  return heap_.is_changing() || std::ranges::any_of(caches(), [](Cache* cache) {
+           const Cache::Totals totals = cache->totals();
+           return totals.idle.blocks + totals.pending.blocks > 0;
+         });
+}
+
+void Pool::reserve(std::size_t bytes) {
+  if (bytes == 0 || !is_pooled()) return;
+  Block* const block = heap_.carve({bytes});
+  heap_.give_back(block != nullptr ? block : &grow_or_recover({bytes}));
+}
+
+void Pool::trim(std::uint64_t keep_bytes) {
+  drain_caches();
+  heap_.trim(keep_bytes);
+}
+
+void Pool::drain_caches() {
+  for (Cache* const cache : caches()) {
+    cache->reap();
+    cache->flush();
+  }
+}
+
+void Pool::add_to(apse_pool_stats& stats) {
+  Cache::Amount freed;
+  std::uint64_t pending_bytes = 0;
+  for (Cache* const cache : caches()) {
+    // After a fault nothing finishes, but the figures are still worth having.
+    ignore_failure([&] { cache->reap(); });
+    const auto [idle, pending] = cache->totals();
+    freed.blocks += idle.blocks + pending.blocks;
+    freed.bytes += idle.bytes + pending.bytes;
+    pending_bytes += pending.bytes;
+  }
+  // Other tasks may have moved blocks since their caches were read.
+  const Heap::Totals heap = heap_.totals();
+  const std::uint64_t live_bytes = heap.block_bytes - std::min(heap.block_bytes, freed.bytes);
+  pending_bytes = std::min(pending_bytes, heap.held_bytes - live_bytes);
+
+  stats.live_bytes += live_bytes;
+  stats.pending_bytes += pending_bytes;
+  stats.cached_bytes += heap.held_bytes - live_bytes - pending_bytes;
+  stats.held_bytes += heap.held_bytes;
+  stats.peak_held_bytes = budget_.peak_held;
+  stats.limit_bytes = budget_.limit;
+  stats.live_blocks += heap.blocks - std::min(heap.blocks, freed.blocks);
+  stats.driver_allocations += heap.slabs_taken;
+  stats.driver_frees += heap.slabs_given_back;
+}
+
+apse_pool_stats Pool::stats_of_budget() {
+  apse_pool_stats stats{};
+  for (Pool* const pool : sharing_budget()) pool->add_to(stats);
+  return stats;
+}
+
+std::vector<Pool*> Pool::sharing_budget() const {
+  std::vector<Pool*> pools = relatives_;
+  std::erase_if(pools, [this](const Pool* pool) { return &pool->budget_ != &budget_; });
+  return pools;
+}
+
+std::vector<Cache*> Pool::caches() {
+  const std::lock_guard lock{caches_mutex_};
+  std::vector<Cache*> all;
+  all.reserve(caches_.size());
+  for (const auto& cache : caches_) all.push_back(cache.get());
+  return all;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,89 @@
+// One kind of memory at one place: a shared heap, and a cache for each task in front of it.
+#pragma once
+
+#include <apse/memory.h>
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/spin.hpp"
+#include "runtime/memory/cache.hpp"
+#include "runtime/memory/heap.hpp"
+#include "runtime/task/timeline.hpp"
+
+namespace apse::impl {
+
+/// Thread-safe, given that each task brings its own cache and timeline.
+class Pool {
+ public:
+  struct Spec {
+    std::string name;  ///< Completes "no room for 1 MiB ...".
+    gpu::Space space;
+    Cache::Fit fit;
+    Clock::duration patience;  ///< How long a full pool waits for pending blocks.
+  };
+
+  Pool(std::size_t id, Spec spec, gpu::MemorySource& source, Budget& budget, Directory& directory);
+
+  /// The pools that draw on the same physical memory, this one among them. Set once, before use.
+  void set_relatives(std::vector<Pool*> relatives) { relatives_ = std::move(relatives); }
+
+  [[nodiscard]] std::size_t id() const { return id_; }
+  [[nodiscard]] gpu::Space space() const { return spec_.space; }
+  [[nodiscard]] bool is_pooled() const { return spec_.fit != Cache::Fit::none; }
+  [[nodiscard]] int sublocale() const { return on_device() ? spec_.space.index : APSE_HOST; }
+
+  /// Lives as long as the pool.
+  Cache& make_cache();
+
+  /// Throws APSE_ERR_NO_MEMORY.
+  Block& allocate(Cache& cache, Timeline& timeline, Request request) {
+    Block* const cached = cache.take_idle(request);
+    Block& block = cached != nullptr ? *cached : find_block(cache, timeline, request);
+    block.bytes = request.bytes;
+    block.live.store(true, std::memory_order_release);
+    return block;
+  }
+
+  /// Takes back a block that is no longer live. It stays pending behind its uses and `kernels`.
+  void free(Cache& cache, Block& block, std::span<const Stamp> kernels) const {
+    // The CPU writes outside stream order, so a host block needs to know exactly when it is free.
+    const bool pending = (!kernels.empty() || block.uses.may_include(Access::any)) &&
+                         block.uses.retire(kernels, /*escape=*/!on_device());
+    pending ? cache.put_pending(block) : cache.put_idle(block);
+  }
+
+  /// Makes sure that the heap has `bytes` free in one piece.
+  void reserve(std::size_t bytes);
+  void trim(std::uint64_t keep_bytes);
+
+  /// Adds this pool's share to `stats`, having asked the driver about pending blocks.
+  void add_to(apse_pool_stats& stats);
+
+ private:
+  [[nodiscard]] bool on_device() const { return spec_.space.kind == gpu::Space::Kind::device; }
+
+  Block& find_block(Cache& cache, Timeline& timeline, Request request);
+  Block* reuse_pending(Cache& cache, Timeline& timeline, Request request) const;
+  Block* reuse_own_blocks(Cache& cache, Request request);
+  Block& grow_or_recover(Request request);
+  Block* try_to_grow(Request request, std::string& refusal);
+  bool may_free_up();
+  void drain_caches();
+  apse_pool_stats stats_of_budget();
+  [[nodiscard]] std::vector<Pool*> sharing_budget() const;
+  std::vector<Cache*> caches();
+
+  const std::size_t id_;
+  const Spec spec_;
+  Budget& budget_;
+  Heap heap_;
+  std::vector<Pool*> relatives_;
+  std::mutex caches_mutex_;
+  std::vector<std::unique_ptr<Cache>> caches_;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,100 @@
+// All memory of the process.
+#pragma once
+
+#include <apse/memory.h>
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "gpu/backend.hpp"
+#include "gpu/host_memory.hpp"
+#include "runtime/config/settings.hpp"
+#include "runtime/memory/pool.hpp"
+#include "runtime/topology/gpu_site.hpp"
+
+namespace apse::impl {
+
+/// A checked range of memory, and what kind it is.
+struct Located {
+  Range range;
+  gpu::Space space;
+  Block* block;  ///< Null for memory that is not Apse's.
+
+  [[nodiscard]] bool on_device() const { return space.kind == gpu::Space::Kind::device; }
+  [[nodiscard]] bool is_pinned() const { return space.kind == gpu::Space::Kind::pinned; }
+  [[nodiscard]] Located part(std::size_t offset, std::size_t bytes) const {
+    return {Range::of(range.begin + offset, bytes), space, block};
+  }
+  static Located in(Block& block) { return {block.range(), block.pool->space(), &block}; }
+  static Located ordinary(Range range) {
+    return {range, {gpu::Space::Kind::pageable, gpu::Space::kAnyNode}, nullptr};
+  }
+};
+
+/// Thread-safe. Sublocales have been checked by the caller.
+class Pools {
+ public:
+  Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings);
+
+  [[nodiscard]] std::size_t count() const { return pools_.size(); }
+  [[nodiscard]] Pool& device(int gpu) const { return *of(gpu).device; }
+  [[nodiscard]] Pool& pinned_near(int gpu) const { return *of(gpu).pinned; }
+  [[nodiscard]] Pool& pageable() const { return *pageable_; }
+  /// For Apse's own buffers. These are outside the limits, so that a full pool cannot stop a copy.
+  [[nodiscard]] Pool& scratch(int gpu) const { return *of(gpu).scratch; }
+  [[nodiscard]] Pool& staging_near(int gpu) const { return *of(gpu).staging; }
+
+  /// Whether each of two GPUs can touch the other's memory.
+  [[nodiscard]] bool are_peers(int a, int b) const {
+    return of(a).reaches[static_cast<std::size_t>(b)] && of(b).reaches[static_cast<std::size_t>(a)];
+  }
+
+  /// The live block that starts at `address`. Throws APSE_ERR_INVALID if `sublocale` has none.
+  [[nodiscard]] Block& block_at(int sublocale, Address address) const {
+    Block* const block = directory_.blocks.find(address);
+    if (block == nullptr || block->address() != address || block->pool->sublocale() != sublocale ||
+        !block->live.load(std::memory_order_acquire)) {
+      fail_to_find(sublocale, address);
+    }
+    return *block;
+  }
+
+  /// Checks a range of one or more bytes, at `sublocale` or else anywhere in the process.
+  /// Throws APSE_ERR_INVALID, calling the range `role`.
+  [[nodiscard]] Located locate(const char* role, std::optional<int> sublocale, Address address,
+                               std::size_t bytes) const;
+
+  [[nodiscard]] apse_pool_stats stats(int sublocale) const;
+  void trim(int sublocale, std::uint64_t keep_bytes) const;
+  /// One line for each place that has live blocks.
+  [[nodiscard]] std::vector<std::string> leaks() const;
+
+ private:
+  struct PoolsOfGpu {
+    Pool* device;
+    Pool* scratch;
+    Pool* pinned;
+    Pool* staging;
+    std::vector<bool> reaches{};  ///< By GPU.
+  };
+
+  [[nodiscard]] const PoolsOfGpu& of(int gpu) const {
+    return by_gpu_[static_cast<std::size_t>(gpu)];
+  }
+  /// A GPU's `on_gpu` pool, or all the different `on_host` pools.
+  [[nodiscard]] std::vector<Pool*> pools_at(int sublocale, Pool* PoolsOfGpu::*on_gpu,
+                                            Pool* PoolsOfGpu::*on_host) const;
+  [[noreturn]] void fail_to_find(int sublocale, Address address) const;
+
+  gpu::HostMemory host_memory_;
+  Directory directory_;
+  std::deque<Budget> budgets_;
+  std::deque<Pool> pools_;
+  std::vector<PoolsOfGpu> by_gpu_;
+  Pool* pageable_ = nullptr;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,71 @@
+#include "runtime/process/coforall.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <utility>
+
+#include "base/failure.hpp"
+#include "runtime/process/lifecycle.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// What a body meant by ending with `status`: the failure that it met or set, if that matches.
+std::vector<TaskError> errors_behind(apse_status status, std::int64_t index) {
+  LastError met = std::exchange(last_error(), {});
+  if (status == APSE_OK) return {};
+  if (met.status != status) {
+    return {{index, status,
+             fmt::format("the task returned {} ({})", status, apse_status_name(status))}};
+  }
+  if (met.of_tasks.empty()) return {{index, status, std::move(met.message)}};
+  for (TaskError& nested : met.of_tasks) nested.index = index;
+  return std::move(met.of_tasks);
+}
+
+template <class Body>
+std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const Body& body) {
+  std::vector<TaskError> errors;
+  const auto keeping_errors = [&](const auto& step) {
+    try {
+      step();
+    } catch (...) {
+      const Failure failure = current_failure();
+      errors.push_back({index, failure.status(), failure.what()});
+    }
+  };
+  keeping_errors([&] {
+    Task& task = current_task();
+    task.is_in_coforall = true;
+    task.timeline.start_as_child_of(parent.timeline);
+    last_error() = {};
+    keeping_errors([&] { errors = errors_behind(body(), index); });
+    if (errors.empty() && task.timeline.is_nested()) {
+      errors.push_back({index, APSE_ERR_STATE, "the task ended inside an `on` or a branch"});
+    }
+    task.finish();
+  });
+  return errors;
+}
+
+}  // namespace
+
+std::vector<TaskError> coforall(Task& parent, std::int64_t count,
+                                apse_status (*body)(void* arg, std::int64_t index), void* arg) {
+  std::mutex mutex;
+  std::vector<TaskError> all;
+  const auto child = [&](std::int64_t index) {
+    const std::vector<TaskError> errors =
+        run_child(parent, index, [&] { return body(arg, index); });
+    if (errors.empty()) return;
+    const std::lock_guard lock{mutex};
+    all.insert(all.end(), errors.begin(), errors.end());
+  };
+  parent.runtime.threads().run(count, std::cref(child));
+  std::ranges::stable_sort(all, {}, &TaskError::index);
+  return all;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,41 @@
+// The one runtime of the process, and each thread's task in it.
+#pragma once
+
+#include <apse/init.h>
+
+#include <atomic>
+#include <cstdint>
+
+#include "runtime/process/runtime.hpp"
+
+namespace apse::impl {
+
+/// Both are counted.
+void start_runtime(const apse_config& config, const TestBed& bed = {});
+void stop_runtime();
+
+namespace lifecycle {
+
+/// Changes whenever the runtime stops or the process forks, which makes every thread's task stale.
+extern constinit std::atomic<std::uint64_t> epoch;
+
+struct Attachment {
+  Task* task = nullptr;
+  std::uint64_t epoch = 0;
+};
+extern constinit thread_local Attachment attachment __attribute__((tls_model("initial-exec")));
+
+Task& attach();
+
+}  // namespace lifecycle
+
+/// This thread's task, made on its first call. Throws APSE_ERR_STATE if Apse is not running.
+inline Task& current_task() {
+  const auto [task, epoch] = lifecycle::attachment;
+  return epoch == lifecycle::epoch.load(std::memory_order_relaxed) ? *task : lifecycle::attach();
+}
+
+/// Tells one run of the runtime from the next.
+inline std::uint64_t current_epoch() { return lifecycle::epoch.load(std::memory_order_relaxed); }
+
+}  // namespace apse::impl

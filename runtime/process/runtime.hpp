@@ -1,0 +1,90 @@
+// What the tasks of a process share, from apse_init() to apse_finalize().
+#pragma once
+
+#include <apse/init.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/workers.hpp"
+#include "gpu/backend.hpp"
+#include "gpu/cpu/cpu_backend.hpp"
+#include "runtime/config/settings.hpp"
+#include "runtime/launch/kernel.hpp"
+#include "runtime/memory/pools.hpp"
+#include "runtime/process/backend_choice.hpp"
+#include "runtime/task/stream_pool.hpp"
+#include "runtime/task/task_threads.hpp"
+#include "runtime/topology/topology.hpp"
+
+namespace apse::impl {
+
+struct Task;
+
+/// Where tests can change what the runtime starts on.
+struct TestBed {
+  std::function<void(Settings&)> adjust_settings;
+  std::optional<gpu::CpuMachine> cpu_machine;
+  std::function<std::unique_ptr<gpu::Backend>(std::unique_ptr<gpu::Backend>)> wrap_backend;
+};
+
+/// Thread-safe.
+class Runtime {
+ public:
+  Runtime(const Settings& settings, const TestBed& bed);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
+
+  [[nodiscard]] gpu::Backend& backend() const { return *choice_.backend; }
+  [[nodiscard]] const std::string& note_on(apse_backend kind) const {
+    return choice_.notes.at(kind);
+  }
+  [[nodiscard]] Workers& workers() { return workers_; }
+  [[nodiscard]] StreamPool& streams() { return streams_; }
+  [[nodiscard]] const Pools& pools() const { return pools_; }
+  [[nodiscard]] TaskThreads& threads() { return threads_; }
+  [[nodiscard]] int gpu_count() const { return gpu_count_; }
+  [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[static_cast<std::size_t>(gpu)]; }
+  [[nodiscard]] apse_config config() const;
+
+  /// These throw APSE_ERR_INVALID if there is no such place.
+  [[nodiscard]] int sublocale_of(apse_place place) const {
+    if (place.locale != 0 || place.sublocale < APSE_HOST || place.sublocale >= gpu_count_) {
+      fail_on(place);
+    }
+    return place.sublocale;
+  }
+  [[nodiscard]] int gpu_of(apse_place place) const;
+
+  Task& take_task();
+  /// The task has finished.
+  void give_back(Task& task);
+
+  /// Waits for all queued work, and under APSE_CHECK reports leaks. Throws the first fault.
+  void wind_down();
+
+ private:
+  [[noreturn]] void fail_on(apse_place place) const;
+
+  // Each member may depend on those above it.
+  const Settings settings_;
+  const Topology topology_;
+  Workers workers_;
+  const BackendChoice choice_;
+  const std::vector<GpuSite> sites_;
+  const int gpu_count_;
+  StreamPool streams_;
+  Pools pools_;
+  apse_kernel::Loader kernels_;
+  std::mutex tasks_mutex_;
+  std::vector<std::unique_ptr<Task>> tasks_;
+  std::vector<Task*> idle_tasks_;
+  TaskThreads threads_;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,45 @@
+// Everything that one task owns.
+#pragma once
+
+#include <optional>
+
+#include "runtime/launch/launcher.hpp"
+#include "runtime/memory/allocator.hpp"
+#include "runtime/process/runtime.hpp"
+#include "runtime/task/timeline.hpp"
+#include "runtime/transfer/copier.hpp"
+
+namespace apse::impl {
+
+/// For one thread at a time. The object is reused by one task after another.
+struct alignas(128) Task {
+  explicit Task(Runtime& of)
+      : runtime{of},
+        timeline{of.streams(), of.gpu_count()},
+        allocator{of.pools(), timeline},
+        copier{of.backend(), of.pools(), of.workers(), timeline, allocator},
+        launcher{of.backend(), of.workers(), timeline} {}
+
+  /// The GPU near which this task's host memory is allocated.
+  [[nodiscard]] int near_gpu() const { return works_for.value_or(last_entered); }
+
+  /// Waits for the task's work, and leaves the object ready for the next even if that failed.
+  void finish() {
+    works_for.reset();
+    last_entered = 0;
+    copier.release_buffers();
+    timeline.finish();
+    allocator.flush();
+  }
+
+  Runtime& runtime;
+  Timeline timeline;
+  Allocator allocator;
+  Copier copier;
+  Launcher launcher;
+  std::optional<int> works_for;
+  int last_entered = 0;
+  bool is_in_coforall = false;  ///< Then the thread is Apse's own.
+};
+
+}  // namespace apse::impl

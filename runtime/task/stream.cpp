@@ -1,0 +1,110 @@
+#include "runtime/task/stream.hpp"
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// With this many events outstanding, the driver is asked whether the oldest can be reused.
+constexpr std::size_t kMarksBeforePolling = 16;
+
+}  // namespace
+
+/// Borrows the earliest mark at or after a count. It is empty if that count has passed meanwhile.
+class Stream::MarkInUse {
+ public:
+  MarkInUse(Stream& stream, std::uint64_t count) : stream_{stream} {
+    stream.mark(count);
+    const std::lock_guard lock{stream.marks_lock_};
+    if (stream.known_passed(count)) return;
+    const auto reaches = [&](const Mark& mark) { return mark.count >= count; };
+    mark_ = &*std::find_if(stream.marks_.begin(), stream.marks_.end(), reaches);
+    ++mark_->users;
+  }
+  MarkInUse(const MarkInUse&) = delete;
+  MarkInUse& operator=(const MarkInUse&) = delete;
+  ~MarkInUse() {
+    const std::lock_guard lock{stream_.marks_lock_};
+    if (mark_ != nullptr) --mark_->users;
+  }
+
+  explicit operator bool() const { return mark_ != nullptr; }
+  const Mark* operator->() const { return mark_; }
+
+ private:
+  Stream& stream_;
+  Mark* mark_ = nullptr;
+};
+
+Stream::Stream(gpu::Backend& backend, int gpu, std::uint32_t id)
+    : backend_{backend},
+      handle_{backend.create_stream(gpu, fmt::format("apse {}.{}", gpu, id))},
+      id_{id} {}
+
+Stream::~Stream() {
+  for (const Mark& mark : marks_) ignore_failure([&] { backend_.destroy_event(mark.event); });
+  ignore_failure([&] { backend_.destroy_stream(handle_); });
+}
+
+void Stream::escape(std::uint64_t count) { raise_to(escaped_, count); }
+
+void Stream::complete(std::uint64_t count) { raise_to(completed_, count); }
+
+bool Stream::passed(std::uint64_t count) {
+  if (known_passed(count)) return true;
+  if (marked_.load() < count && end().count == count) {
+    if (backend_.stream_done(handle_)) complete(count);
+  } else if (const MarkInUse mark{*this, count}; mark && backend_.event_done(mark->event)) {
+    complete(mark->count);
+  }
+  return known_passed(count);
+}
+
+void Stream::wait(std::uint64_t count, bool is_submitter) {
+  if (known_passed(count)) return;
+  if (is_submitter && marked_.load() < count) {
+    backend_.wait_stream(handle_);
+    complete(end().count);
+  } else if (const MarkInUse mark{*this, count}; mark) {
+    backend_.wait_event(mark->event);
+    complete(mark->count);
+  }
+}
+
+void Stream::follow(Stamp earlier) {
+  if (const MarkInUse mark{*earlier.stream, earlier.count}; mark) {
+    backend_.follow(handle_, mark->event);
+  }
+}
+
+void Stream::mark(std::uint64_t count) {
+  if (marked_.load() >= count) return;
+  const std::lock_guard recording{recording_};
+  if (marked_.load() >= count) return;
+
+  // Only this thread adds or removes marks now, so it may read the list without the lock.
+  if (marks_.size() >= kMarksBeforePolling && !known_passed(marks_.front().count) &&
+      backend_.event_done(marks_.front().event)) {
+    complete(marks_.front().count);
+  }
+  std::list<Mark> fresh;
+  {
+    const std::lock_guard lock{marks_lock_};
+    if (!marks_.empty() && known_passed(marks_.front().count) && marks_.front().users == 0) {
+      fresh.splice(fresh.end(), marks_, marks_.begin());
+    }
+  }
+  if (fresh.empty()) fresh.push_back({backend_.create_event(gpu())});
+
+  Mark& mark = fresh.front();
+  mark.count = end().count;
+  ScopeExit discard{[&] { ignore_failure([&] { backend_.destroy_event(mark.event); }); }};
+  backend_.record(mark.event, handle_);
+  discard.dismiss();
+  const std::lock_guard lock{marks_lock_};
+  marks_.splice(marks_.end(), fresh);
+  marked_.store(mark.count);
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,105 @@
+// A stream and its timeline.
+//
+// A stream counts its operations, so a point in its work is just a (stream, count) stamp. A driver
+// event is recorded only when a stamp must be seen from elsewhere.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <span>
+
+#include "base/spin.hpp"
+#include "gpu/backend.hpp"
+
+namespace apse::impl {
+
+class Stream;
+
+/// The moment when a stream has finished its first `count` operations.
+struct Stamp {
+  Stream* stream = nullptr;
+  std::uint64_t count = 0;
+
+  /// Asks no driver, so it may say no to a stamp that has passed.
+  [[nodiscard]] bool known_passed() const;
+};
+
+enum class Work : std::uint8_t { copy, kernel };
+
+/// One task at a time submits to a stream; every other member is thread-safe. A stream lives until
+/// the runtime ends and its count never restarts, so an old stamp stays true whoever borrows it.
+class alignas(128) Stream {
+ public:
+  Stream(gpu::Backend& backend, int gpu, std::uint32_t id);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream();
+
+  [[nodiscard]] int gpu() const { return handle_.gpu; }
+  [[nodiscard]] std::uint32_t id() const { return id_; }
+  [[nodiscard]] Stamp end() { return {this, submitted_.load(std::memory_order_acquire)}; }
+
+  /// Queues `operation(gpu::Stream)` behind the stamps `after`.
+  template <class Operation>
+  Stamp submit(std::span<const Stamp> after, Work work, Operation operation) {
+    const std::uint64_t wanted =
+        std::max(escaped_.load(std::memory_order_acquire), work == Work::kernel ? host_copy_ : 0);
+    if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
+    for (const Stamp earlier : after) {
+      if (earlier.stream != this && !earlier.known_passed()) follow(earlier);
+    }
+    operation(handle_);
+    const std::uint64_t count = submitted_.load(std::memory_order_relaxed) + 1;
+    submitted_.store(count, std::memory_order_release);
+    return {this, count};
+  }
+
+  /// Says that someone may wait for this stamp at any time. It then gets an event before more work
+  /// is queued: one recorded later would wait for that work too.
+  void escape(std::uint64_t count);
+
+  /// For the submitter: a weaker escape() of the latest operation, a copy that the CPU may wait
+  /// for. Only a kernel is worth an event, since waiting for a few more copies costs little.
+  void note_host_copy() { host_copy_ = submitted_.load(std::memory_order_relaxed); }
+
+  [[nodiscard]] bool known_passed(std::uint64_t count) const {
+    return completed_.load(std::memory_order_acquire) >= count;
+  }
+  /// Asks the driver if need be, but does not wait.
+  bool passed(std::uint64_t count);
+  /// The submitter may say so, which saves an event: nothing can be queued while it waits.
+  void wait(std::uint64_t count, bool is_submitter);
+
+ private:
+  /// An event that was recorded after the first `count` operations.
+  struct Mark {
+    gpu::Event event;
+    std::uint64_t count = 0;
+    int users = 0;  ///< While there are any, the event must not be recorded again.
+  };
+  class MarkInUse;
+
+  void follow(Stamp earlier);
+  void mark(std::uint64_t count);
+  void complete(std::uint64_t count);
+
+  gpu::Backend& backend_;
+  const gpu::Stream handle_;
+  const std::uint32_t id_;
+  std::atomic<std::uint64_t> submitted_{0};
+  std::atomic<std::uint64_t> completed_{0};
+  std::atomic<std::uint64_t> escaped_{0};
+  std::atomic<std::uint64_t> marked_{0};
+  std::uint64_t host_copy_ = 0;
+
+  std::mutex recording_;   ///< Keeps marks in the stream's order.
+  SpinLock marks_lock_;    ///< Never held across a driver call.
+  std::list<Mark> marks_;  ///< By rising count.
+};
+
+inline bool Stamp::known_passed() const { return stream->known_passed(count); }
+
+}  // namespace apse::impl

@@ -1,0 +1,101 @@
+#include "runtime/task/task_threads.hpp"
+
+#include <apse/task.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <system_error>
+#include <thread>
+
+#include "base/failure.hpp"
+#include "base/spin.hpp"
+
+namespace apse::impl {
+
+using namespace std::chrono_literals;
+
+class TaskThreads::Thread {
+ public:
+  Thread() : thread_{[this] { serve(); }} {}
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  ~Thread() {
+    set(State::stopping);
+    thread_.join();
+  }
+
+  void start(const Body& body, std::int64_t index) {
+    body_ = &body;
+    index_ = index;
+    set(State::busy);
+  }
+  void join() { wait_while(State::busy); }
+
+ private:
+  enum class State : std::uint8_t { idle, busy, stopping };
+
+  void serve() {
+    pthread_setname_np(pthread_self(), "apse-task");
+    for (wait_while(State::idle); state_ == State::busy; wait_while(State::idle)) {
+      (*body_)(index_);
+      set(State::idle);
+    }
+  }
+
+  void set(State state) {
+    const std::lock_guard lock{mutex_};
+    state_ = state;
+    changed_.notify_all();
+  }
+
+  // A `coforall` in a loop comes round sooner than a sleeping thread can be woken.
+  void wait_while(State state) {
+    const auto changed = [&] { return state_ != state; };
+    if (poll_for(50us, changed)) return;
+    std::unique_lock lock{mutex_};
+    changed_.wait(lock, changed);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<State> state_{State::idle};
+  const Body* body_ = nullptr;
+  std::int64_t index_ = 0;
+  std::thread thread_;
+};
+
+TaskThreads::TaskThreads() = default;
+TaskThreads::~TaskThreads() = default;
+
+void TaskThreads::run(std::int64_t count, const Body& body) {
+  const std::vector<Thread*> team = hire(static_cast<std::size_t>(count));
+  std::int64_t index = 0;
+  for (Thread* const thread : team) thread->start(body, index++);
+  for (Thread* const thread : team) thread->join();
+  // In reverse, so that the next team gives each index the same thread and its warm caches.
+  const std::lock_guard lock{mutex_};
+  idle_.insert(idle_.end(), team.rbegin(), team.rend());
+}
+
+std::vector<TaskThreads::Thread*> TaskThreads::hire(std::size_t count) {
+  const std::lock_guard lock{mutex_};
+  const std::size_t running = all_.size() - idle_.size();
+  if (count > APSE_MAX_TASKS - running) {
+    fail(APSE_ERR_LIMIT, "{} tasks beside {} running would pass the limit of {}", count, running,
+         APSE_MAX_TASKS);
+  }
+  try {
+    while (idle_.size() < count)
+      idle_.push_back(all_.emplace_back(std::make_unique<Thread>()).get());
+  } catch (const std::system_error& refusal) {
+    fail(APSE_ERR_LIMIT, "{} tasks need a thread each, but the system gave only {}: {}", count,
+         idle_.size(), refusal.what());
+  }
+  std::vector<Thread*> team{idle_.rbegin(), idle_.rbegin() + static_cast<std::ptrdiff_t>(count)};
+  idle_.resize(idle_.size() - count);
+  return team;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,181 @@
+#include "runtime/task/timeline.hpp"
+
+#include <apse/task.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// The entry above `top`, made if the stack has never been this deep.
+template <class Entry>
+Entry* above(std::vector<Entry>& stack, Entry* top) {
+  return top == &stack.back() ? &stack.emplace_back() : top + 1;
+}
+
+}  // namespace
+
+Timeline::Timeline(StreamPool& pool, int gpu_count)
+    : pool_{pool},
+      gpu_count_{static_cast<std::size_t>(gpu_count)},
+      frames_(1),
+      lines_(1),
+      frame_{frames_.data()},
+      line_{lines_.data()},
+      spare_(gpu_count_) {
+  line_->streams.resize(gpu_count_);
+}
+
+void Timeline::start_as_child_of(const Timeline& parent) {
+  frame_->sublocale = parent.here();
+  line_->frontier.add(parent.line_->frontier.all());
+  kernels_.add(parent.kernels_.all());
+}
+
+void Timeline::finish() {
+  const ScopeExit reset{[this] {
+    for (Stream* const stream : borrowed_) pool_.give_back(*stream);
+    borrowed_.clear();
+    for (auto& spare : spare_) spare.clear();
+    frame_ = frames_.data();
+    frame_->sublocale = APSE_HOST;
+    frame_->branches.clear();
+    line_ = lines_.data();
+    line_->frontier.clear();
+    line_->has_work = false;
+    std::fill(line_->streams.begin(), line_->streams.end(), nullptr);
+    kernels_.clear();
+  }};
+  // Whatever was left open, all of the task's work is on the streams that it borrowed.
+  for (Stream* const stream : borrowed_) wait(stream->end());
+}
+
+void Timeline::push_frame(int sublocale, bool opens_line) {
+  if (frame_ - frames_.data() == APSE_MAX_NESTING) {
+    fail(APSE_ERR_LIMIT, "the task is nested {} deep, which is the limit", APSE_MAX_NESTING);
+  }
+  frame_ = above(frames_, frame_);
+  frame_->sublocale = sublocale;
+  frame_->opens_line = opens_line;
+  frame_->branches.clear();
+}
+
+void Timeline::expect_innermost(bool is_branch) const {
+  if (!is_nested()) {
+    fail(APSE_ERR_STATE, "the task has not {}", is_branch ? "begun a branch" : "entered a place");
+  }
+  if (frame_->opens_line != is_branch) {
+    fail(APSE_ERR_STATE, "the innermost {} must be closed first",
+         is_branch ? "apse_enter" : "apse_branch_begin");
+  }
+}
+
+void Timeline::enter(int sublocale) { push_frame(sublocale, /*opens_line=*/false); }
+
+void Timeline::leave() {
+  expect_innermost(/*is_branch=*/false);
+  Frame& left = *frame_--;
+  // If a wait fails, what it did not join is left to the enclosing frame.
+  const ScopeExit hand_over{[&] { frame_->branches.add(left.branches.all()); }};
+  if (line_->has_work) wait_for_line();
+  wait_for(left.branches);
+}
+
+void Timeline::begin_branch(int sublocale) {
+  push_frame(sublocale, /*opens_line=*/true);
+  line_ = above(lines_, line_);
+  Line& parent = line_[-1];
+  parent.frontier.forget_passed();
+  line_->frontier = parent.frontier;
+  line_->streams.assign(gpu_count_, nullptr);
+  line_->has_work = false;
+}
+
+std::optional<Stamp> Timeline::end_branch() {
+  expect_innermost(/*is_branch=*/true);
+  line_->frontier.add(frame_->branches.all());
+  const ScopeExit close{[this] {
+    --frame_;
+    frame_->branches.add(line_->frontier.all());
+    for (Stream* const stream : line_->streams) {
+      if (stream != nullptr) spare_[static_cast<std::size_t>(stream->gpu())].push_back(stream);
+    }
+    --line_;
+  }};
+  return record();
+}
+
+void Timeline::follow_event(Stamp stamp) {
+  follow(stamp);
+  kernels_.add(stamp);
+}
+
+std::optional<Stamp> Timeline::record() {
+  line_->frontier.forget_passed();
+  if (line_->frontier.empty()) return std::nullopt;
+  Stamp stamp = line_->frontier.all().front();
+  // An empty operation gathers several stamps into one.
+  if (line_->frontier.all().size() > 1) {
+    stamp = submit(stamp.stream->gpu(), Work::copy, [](gpu::Stream /*unused*/) {});
+  }
+  stamp.stream->escape(stamp.count);
+  return stamp;
+}
+
+void Timeline::wait(Stamp stamp) const {
+  if (stamp.known_passed()) return;
+  const bool is_ours =
+      std::find(borrowed_.begin(), borrowed_.end(), stamp.stream) != borrowed_.end();
+  stamp.stream->wait(stamp.count, is_ours);
+}
+
+void Timeline::wait_for(StampSet& stamps) const {
+  for (const Stamp stamp : stamps.all()) wait(stamp);
+  stamps.clear();
+}
+
+void Timeline::wait_for_line() {
+  wait_for(line_->frontier);
+  line_->has_work = false;
+}
+
+void Timeline::fence() {
+  wait_for_line();
+  for (Frame* frame = frame_;; --frame) {
+    wait_for(frame->branches);
+    if (frame->opens_line) return;
+  }
+}
+
+Stream& Timeline::take_stream(int gpu) {
+  Stream& stream = line_ == lines_.data() ? *borrowed_.emplace_back(&pool_.borrow(gpu))
+                                          : take_branch_stream(gpu);
+  line_->streams[static_cast<std::size_t>(gpu)] = &stream;
+  return stream;
+}
+
+// A branch must not queue behind another, so it wants a stream with nothing on it.
+Stream& Timeline::take_branch_stream(int gpu) {
+  auto& spare = spare_[static_cast<std::size_t>(gpu)];
+  auto chosen = std::find_if(spare.begin(), spare.end(),
+                             [](Stream* stream) { return stream->end().known_passed(); });
+  if (chosen == spare.end()) {
+    chosen = std::find_if(spare.begin(), spare.end(),
+                          [](Stream* stream) { return stream->passed(stream->end().count); });
+  }
+  if (chosen == spare.end()) {
+    if (spare.size() < APSE_MAX_INDEPENDENT_BRANCHES) {
+      return *borrowed_.emplace_back(&pool_.borrow(gpu));
+    }
+    chosen = spare.begin();
+  }
+  Stream& stream = **chosen;
+  spare.erase(chosen);
+  return stream;
+}
+
+}  // namespace apse::impl

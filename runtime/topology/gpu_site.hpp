@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "gpu/backend.hpp"
+
+namespace apse::impl {
+
+/// Where a GPU sublocale is in the machine.
+struct GpuSite {
+  int card_index = 0;
+  gpu::Card card;
+  int parts = 1;          ///< How many sublocales share the card.
+  int compute_units = 0;  ///< This one's share.
+  int numa_node = -1;     ///< Next to the card, or -1 if unknown.
+  /// Where its page-locked memory comes from.
+  int memory_node = gpu::Space::kAnyNode;
+  std::string cpus;  ///< The permitted CPUs near the card, as "0-7,16-23"; empty if unknown.
+};
+
+}  // namespace apse::impl
