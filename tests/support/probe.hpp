@@ -1,0 +1,76 @@
+// Stands between the runtime and any back end, to count its calls and to make them slow or fail.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "gpu/backend.hpp"
+
+namespace apse::test {
+
+enum class Call : std::uint8_t {
+  reserve,
+  map,
+  unmap,
+  allocate,
+  free,
+  create_stream,
+  stream_done,
+  wait_stream,
+  create_event,
+  record,
+  event_done,
+  wait_event,
+  follow,
+  copy,
+  fill,
+  load,
+  launch,
+  other
+};
+
+/// Thread-safe.
+class Probe {
+ public:
+  /// The probe must outlive the result.
+  std::unique_ptr<impl::gpu::Backend> wrap(std::unique_ptr<impl::gpu::Backend> inner);
+
+  /// The real back end, whose calls are not counted. Valid while the runtime runs.
+  [[nodiscard]] impl::gpu::Backend& inner() const { return *inner_; }
+
+  [[nodiscard]] std::uint64_t count(Call call) const { return counts_[index(call)]; }
+  [[nodiscard]] std::uint64_t driver_allocations() const {
+    return count(Call::map) + count(Call::allocate);
+  }
+  [[nodiscard]] std::uint64_t all_calls() const;
+  [[nodiscard]] std::uint64_t bytes_copied() const { return bytes_copied_; }
+  void reset_counts();
+
+  /// Runs `action` on the calling thread before each such call. It may block or throw.
+  void before(Call call, std::function<void()> action);
+  /// Makes the next such call fail.
+  void fail_next(Call call, apse_status status = APSE_ERR_BACKEND);
+
+  /// Plays a driver that cannot map slabs. Set it before the runtime starts.
+  void hide_mapping() { hides_mapping_ = true; }
+
+ private:
+  class Wrapper;
+  static constexpr std::size_t kCalls = static_cast<std::size_t>(Call::other) + 1;
+  static std::size_t index(Call call) { return static_cast<std::size_t>(call); }
+
+  void note(Call call);
+
+  impl::gpu::Backend* inner_ = nullptr;
+  bool hides_mapping_ = false;
+  std::array<std::atomic<std::uint64_t>, kCalls> counts_{};
+  std::atomic<std::uint64_t> bytes_copied_{0};
+  std::mutex mutex_;
+  std::array<std::function<void()>, kCalls> actions_;
+};
+
+}  // namespace apse::test
