@@ -26,6 +26,15 @@ Machine survey_machine() {
   });
 }
 
+void set_target_if_cpus_suffice(Result& result, Target target, int threads,
+                                const Machine& machine) {
+  if (threads <= machine.cpus) {
+    result.apse.target = target;
+  } else {
+    result.description += "; no target on " + std::to_string(machine.cpus) + " CPUs";
+  }
+}
+
 apse_gpu_info gpu_info(apse::place gpu) {
   apse_gpu_info info = APSE_GPU_INFO_INIT;
   apse::check(apse_get_gpu_info(gpu, &info));

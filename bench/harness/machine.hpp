@@ -30,6 +30,10 @@ inline Row skipped_gpu_baselines() {
   return skipped_row("GPU baselines", "Apse is running on its CPU back end");
 }
 
+/// For a target that holds only while each of `threads` has a CPU. Otherwise says why there is
+/// none.
+void set_target_if_cpus_suffice(Result& result, Target target, int threads, const Machine& machine);
+
 apse_gpu_info gpu_info(apse::place gpu);
 
 /// Whether some sublocales of the running runtime are parts of one real card.

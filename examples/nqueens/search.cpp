@@ -78,7 +78,7 @@ apse::array<Counts> search_share(apse::place gpu, const std::vector<Board>& boar
 
   apse::array<Counts> counts(size, apse::uninitialized);
   apse::on(gpu, [&] {
-    const apse::array<Board> share_d = share;
+    const apse::array<Board> share_d = share;  // NOLINT(*-unnecessary-copy-*): to the GPU
     apse::array<Counts> counts_d(size, apse::uninitialized);
     const auto in = share_d.view();
     const auto out = counts_d.view();

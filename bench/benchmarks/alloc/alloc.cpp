@@ -93,11 +93,7 @@ void compare_speed(const Context& context, const char* kind, const Contender& ap
   Result speedup{fmt::format("alloc/{}/threads", kind), "ratio",
                  fmt::format("the rate of {} threads on one pool over that of one", kManyThreads),
                  speedup_row(apse, apse_pairs)};
-  if (context.machine.cpus >= kManyThreads) {
-    speedup.apse.target = at_least(6);
-  } else {
-    speedup.description += fmt::format("; no target on {} CPUs", context.machine.cpus);
-  }
+  set_target_if_cpus_suffice(speedup, at_least(6), kManyThreads, context.machine);
   for (const Contender& peer : peers) {
     time.baselines.push_back(time_row(peer, peer_pairs));
     speedup.baselines.push_back(speedup_row(peer, peer_pairs / 5));  // They queue for a lock.

@@ -214,7 +214,7 @@ class Trial {
                   "time spent making host arrays (t1), slowest task over fastest",
                   {.name = waiting_.apse.name, .samples = {imbalance(t1_by_row_[0])}},
                   {{.name = waiting_.baselines[0].name, .samples = {imbalance(t1_by_row_[1])}}}};
-    if (sublocales_ <= context_.machine.cpus) result.apse.target = at_most(1.25);
+    set_target_if_cpus_suffice(result, at_most(1.25), sublocales_, context_.machine);
     return result;
   }
 
