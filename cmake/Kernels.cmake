@@ -7,7 +7,7 @@ function(apse_kernels target)
   if(APSE_HAS_CUDA)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
     target_compile_options(${target} PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:-std=c++20;--extended-lambda;--expt-relaxed-constexpr>"
+      "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr>"
       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=cross-execution-space-call>")
   endif()
 endfunction()

@@ -24,9 +24,11 @@ if(APSE_HAS_CUDA)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
     set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
   endif()
-  # CMake before 3.25.2 does not know that nvcc has C++20; apse_kernels() passes the flag itself.
-  set(CMAKE_CUDA_STANDARD "")
   enable_language(CUDA)
+  set(CMAKE_CUDA_STANDARD 20)
+  # CMake before 3.25.2 does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
   find_package(CUDAToolkit REQUIRED)
 endif()
 message(STATUS "Apse: CUDA back end: ${APSE_HAS_CUDA}")
