@@ -26,6 +26,8 @@ include(cmake/Kernels.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 configure_file(include/apse/version.h.in include/apse/version.h)
 add_library(apse_headers INTERFACE)
@@ -37,7 +39,9 @@ set_target_properties(apse_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(apse_objects PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(apse_objects PUBLIC apse_headers fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(apse_objects PUBLIC PkgConfig::hwloc)
 add_subdirectory(base)
+add_subdirectory(comm)
 add_subdirectory(gpu)
 add_subdirectory(runtime)
 

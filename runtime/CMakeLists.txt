@@ -8,5 +8,7 @@ target_sources(apse_objects PRIVATE
   memory/pools.cpp memory/slabs.cpp
   process/backend_choice.cpp process/coforall.cpp process/lifecycle.cpp process/runtime.cpp
   task/stream.cpp task/stream_pool.cpp task/task_threads.cpp task/timeline.cpp
-  topology/cpu_quota.cpp topology/topology.cpp
+  topology/card_division.cpp topology/card_share.cpp topology/cpu_quota.cpp topology/cpu_set.cpp
+  topology/even_assignment.cpp topology/machine.cpp topology/staging_teams.cpp
+  topology/topology.cpp
   transfer/copier.cpp transfer/fill.cpp transfer/strided.cpp)

@@ -68,7 +68,11 @@ APSE_API apse_status apse_coforall(int64_t count, apse_status (*body)(void* arg,
 }
 
 APSE_API apse_status apse_work_for(apse_place gpu) {
-  return with_task(__func__, [&](Task& task) { task.works_for = task.runtime.gpu_of(gpu); });
+  return with_task(__func__, [&](Task& task) {
+    const Runtime& runtime = task.runtime;
+    task.works_for = runtime.gpu_of(gpu);
+    if (task.is_in_coforall) runtime.topology().move_thread_near(runtime.site(*task.works_for));
+  });
 }
 
 APSE_API int64_t apse_task_error_count(void) { return std::ssize(last_error().of_tasks); }

@@ -47,6 +47,7 @@ std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const B
     }
     task.finish();
   });
+  parent.runtime.topology().release_thread();
   return errors;
 }
 

@@ -19,8 +19,8 @@ BackendChoice start_backend(const Settings& settings, const TestBed& bed, Worker
 }
 
 std::vector<GpuSite> open_gpus(gpu::Backend& backend, const Topology& topology,
-                               std::optional<int> count) {
-  std::vector<GpuSite> sites = topology.place_gpus(backend.cards(), count);
+                               const Settings& settings) {
+  std::vector<GpuSite> sites = topology.place_gpus(backend, settings);
   std::vector<int> cards;
   cards.reserve(sites.size());
   for (const GpuSite& site : sites) cards.push_back(site.card_index);
@@ -33,10 +33,12 @@ std::vector<GpuSite> open_gpus(gpu::Backend& backend, const Topology& topology,
 
 Runtime::Runtime(const Settings& settings, const TestBed& bed)
     : settings_{settings},
-      workers_{settings.host_threads.value_or(topology_.default_threads())},
+      workers_{settings.host_threads.value_or(topology_.default_threads()),
+               topology_.thread_start()},
       choice_{start_backend(settings, bed, workers_)},
-      sites_{open_gpus(backend(), topology_, settings.sublocales)},
+      sites_{open_gpus(backend(), topology_, settings)},
       gpu_count_{static_cast<int>(sites_.size())},
+      staging_teams_{sites_, workers_, topology_.permitted_cpus()},
       streams_{backend(), gpu_count_},
       pools_{backend(), sites_, settings},
       kernels_{backend(), gpu_count_} {}

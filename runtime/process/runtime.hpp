@@ -19,6 +19,7 @@
 #include "runtime/process/backend_choice.hpp"
 #include "runtime/task/stream_pool.hpp"
 #include "runtime/task/task_threads.hpp"
+#include "runtime/topology/staging_teams.hpp"
 #include "runtime/topology/topology.hpp"
 
 namespace apse::impl {
@@ -44,7 +45,9 @@ class Runtime {
   [[nodiscard]] const std::string& note_on(apse_backend kind) const {
     return choice_.notes.at(kind);
   }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Workers& workers() { return workers_; }
+  [[nodiscard]] const StagingTeams& staging_teams() const { return staging_teams_; }
   [[nodiscard]] StreamPool& streams() { return streams_; }
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] TaskThreads& threads() { return threads_; }
@@ -78,13 +81,14 @@ class Runtime {
   const BackendChoice choice_;
   const std::vector<GpuSite> sites_;
   const int gpu_count_;
+  const StagingTeams staging_teams_;
   StreamPool streams_;
   Pools pools_;
   apse_kernel::Loader kernels_;
   std::mutex tasks_mutex_;
   std::vector<std::unique_ptr<Task>> tasks_;
   std::vector<Task*> idle_tasks_;
-  TaskThreads threads_;
+  TaskThreads threads_{topology_.thread_start()};
 };
 
 }  // namespace apse::impl

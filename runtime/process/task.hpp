@@ -17,7 +17,7 @@ struct alignas(128) Task {
       : runtime{of},
         timeline{of.streams(), of.gpu_count()},
         allocator{of.pools(), timeline},
-        copier{of.backend(), of.pools(), of.workers(), timeline, allocator},
+        copier{of.backend(), of.pools(), of.workers(), of.staging_teams(), timeline, allocator},
         launcher{of.backend(), of.workers(), timeline} {}
 
   /// The GPU near which this task's host memory is allocated.

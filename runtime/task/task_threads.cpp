@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/failure.hpp"
 #include "base/spin.hpp"
@@ -18,7 +19,8 @@ using namespace std::chrono_literals;
 
 class TaskThreads::Thread {
  public:
-  Thread() : thread_{[this] { serve(); }} {}
+  explicit Thread(const std::function<void()>& on_start)
+      : thread_{[this, &on_start] { serve(on_start); }} {}
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
   ~Thread() {
@@ -36,8 +38,9 @@ class TaskThreads::Thread {
  private:
   enum class State : std::uint8_t { idle, busy, stopping };
 
-  void serve() {
+  void serve(const std::function<void()>& on_start) {
     pthread_setname_np(pthread_self(), "apse-task");
+    on_start();
     for (wait_while(State::idle); state_ == State::busy; wait_while(State::idle)) {
       (*body_)(index_);
       set(State::idle);
@@ -66,7 +69,7 @@ class TaskThreads::Thread {
   std::thread thread_;
 };
 
-TaskThreads::TaskThreads() = default;
+TaskThreads::TaskThreads(std::function<void()> on_start) : on_start_{std::move(on_start)} {}
 TaskThreads::~TaskThreads() = default;
 
 void TaskThreads::run(std::int64_t count, const Body& body) {
@@ -88,7 +91,7 @@ std::vector<TaskThreads::Thread*> TaskThreads::hire(std::size_t count) {
   }
   try {
     while (idle_.size() < count)
-      idle_.push_back(all_.emplace_back(std::make_unique<Thread>()).get());
+      idle_.push_back(all_.emplace_back(std::make_unique<Thread>(on_start_)).get());
   } catch (const std::system_error& refusal) {
     fail(APSE_ERR_LIMIT, "{} tasks need a thread each, but the system gave only {}: {}", count,
          idle_.size(), refusal.what());

@@ -14,7 +14,8 @@ class TaskThreads {
  public:
   using Body = std::function<void(std::int64_t index)>;
 
-  TaskThreads();
+  /// Each new thread calls `on_start`.
+  explicit TaskThreads(std::function<void()> on_start);
   TaskThreads(const TaskThreads&) = delete;
   TaskThreads& operator=(const TaskThreads&) = delete;
   ~TaskThreads();
@@ -28,6 +29,7 @@ class TaskThreads {
 
   std::vector<Thread*> hire(std::size_t count);
 
+  const std::function<void()> on_start_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Thread>> all_;
   std::vector<Thread*> idle_;

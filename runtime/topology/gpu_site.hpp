@@ -3,6 +3,7 @@
 #include <string>
 
 #include "gpu/backend.hpp"
+#include "runtime/topology/cpu_set.hpp"
 
 namespace apse::impl {
 
@@ -15,7 +16,8 @@ struct GpuSite {
   int numa_node = -1;     ///< Next to the card, or -1 if unknown.
   /// Where its page-locked memory comes from.
   int memory_node = gpu::Space::kAnyNode;
-  std::string cpus;  ///< The permitted CPUs near the card, as "0-7,16-23"; empty if unknown.
+  std::string cpus;    ///< The permitted CPUs near the card, as "0-7,16-23"; empty if unknown.
+  CpuSet thread_cpus;  ///< Where Apse's threads run while they work for it; empty if anywhere.
 };
 
 }  // namespace apse::impl

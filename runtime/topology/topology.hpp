@@ -1,11 +1,12 @@
 // The machine's CPUs, and where its cards are among them.
 #pragma once
 
-#include <optional>
-#include <span>
+#include <functional>
 #include <vector>
 
 #include "gpu/backend.hpp"
+#include "runtime/config/settings.hpp"
+#include "runtime/topology/cpu_set.hpp"
 #include "runtime/topology/gpu_site.hpp"
 
 namespace apse::impl {
@@ -13,18 +14,26 @@ namespace apse::impl {
 /// Thread-safe.
 class Topology {
  public:
-  Topology();
-
   /// How many threads a loop should use, given the affinity mask and the CPU quota.
   [[nodiscard]] int default_threads() const;
+  [[nodiscard]] const CpuSet& permitted_cpus() const { return permitted_cpus_; }
 
-  /// This process's GPU sublocales: one per card unless a count is given. The parts of one card
-  /// are neighbours. Their compute units are left for the back end to grant.
-  [[nodiscard]] std::vector<GpuSite> place_gpus(std::span<const gpu::Card> cards,
-                                                std::optional<int> count) const;
+  /// This process's GPU sublocales, on its share of the node's cards: one per card unless the
+  /// settings give a count. The parts of one card are neighbours. Their compute units are left for
+  /// the back end to grant.
+  [[nodiscard]] std::vector<GpuSite> place_gpus(const gpu::Backend& backend,
+                                                const Settings& settings) const;
+
+  // The rest is for Apse's own threads, never the application's.
+
+  /// What a new thread does first, lest it keep the mask of whichever thread created it.
+  [[nodiscard]] std::function<void()> thread_start() const;
+  /// Holds the calling thread to the CPUs near a GPU, until release_thread().
+  void move_thread_near(const GpuSite& site) const;
+  void release_thread() const;
 
  private:
-  int permitted_cpus_;
+  const CpuSet permitted_cpus_ = cpus_of_process();
 };
 
 }  // namespace apse::impl

@@ -142,10 +142,10 @@ void Copier::copy_on_host(const Located& dst, const Located& src) {
   timeline_.wait_for_line();
   wait_for_host_access(src, Access::read);
   wait_for_host_access(dst, Access::write);
-  move_bytes(dst.range.begin, src.range.begin, dst.range.bytes());
+  move_bytes(workers_, dst.range.begin, src.range.begin, dst.range.bytes());
 }
 
-void Copier::move_bytes(Address dst, Address src, std::size_t bytes) {
+void Copier::move_bytes(Workers& team, Address dst, Address src, std::size_t bytes) {
   if (bytes <= 2 * kPieceBytes || Range::of(dst, bytes).overlaps(Range::of(src, bytes))) {
     std::memmove(pointer_to(dst), pointer_to(src), bytes);
     return;
@@ -155,7 +155,7 @@ void Copier::move_bytes(Address dst, Address src, std::size_t bytes) {
     std::memcpy(pointer_to(dst + offset), pointer_to(src + offset),
                 std::min(last * kPieceBytes, bytes) - offset);
   };
-  workers_.run(round_up(bytes, kPieceBytes) / kPieceBytes, std::cref(copy_pieces));
+  team.run(round_up(bytes, kPieceBytes) / kPieceBytes, std::cref(copy_pieces));
 }
 
 // Small uploads share one buffer, so that a run of them needs no allocation and no event each.
@@ -169,7 +169,7 @@ void Copier::upload(const Located& dst, Address src) {
   }
   const Located slot = Located::in(*outbox_).part(outbox_used_, bytes);
   outbox_used_ += round_up(bytes, 16);
-  move_bytes(slot.range.begin, src, bytes);
+  move_bytes(staging_teams_.near(dst.space.index), slot.range.begin, src, bytes);
   queue(dst, slot);
 }
 
@@ -178,7 +178,8 @@ void Copier::upload_in_chunks(const Located& dst, Address src) {
   for (std::size_t chunk = 0; chunk < pipeline.chunks(); ++chunk) {
     if (chunk >= Pipeline::kDepth) timeline_.wait(pipeline.transfer(chunk));
     const Located buffer = pipeline.buffer(chunk);
-    move_bytes(buffer.range.begin, src + pipeline.offset(chunk), pipeline.bytes(chunk));
+    move_bytes(staging_teams_.near(dst.space.index), buffer.range.begin,
+               src + pipeline.offset(chunk), pipeline.bytes(chunk));
     pipeline.sent(chunk, queue(dst.part(pipeline.offset(chunk), pipeline.bytes(chunk)), buffer));
   }
 }
@@ -191,8 +192,8 @@ void Copier::download(Address dst, const Located& src) {
       pipeline.sent(asked, queue(pipeline.buffer(asked), part));
     }
     timeline_.wait(pipeline.transfer(chunk));
-    move_bytes(dst + pipeline.offset(chunk), pipeline.buffer(chunk).range.begin,
-               pipeline.bytes(chunk));
+    move_bytes(staging_teams_.near(src.space.index), dst + pipeline.offset(chunk),
+               pipeline.buffer(chunk).range.begin, pipeline.bytes(chunk));
   }
 }
 

@@ -9,17 +9,19 @@
 #include "runtime/memory/allocator.hpp"
 #include "runtime/memory/pools.hpp"
 #include "runtime/task/timeline.hpp"
+#include "runtime/topology/staging_teams.hpp"
 
 namespace apse::impl {
 
 /// One task's. The two ends of a copy have the same size, which is not 0.
 class Copier {
  public:
-  Copier(gpu::Backend& backend, const Pools& pools, Workers& workers, Timeline& timeline,
-         Allocator& allocator)
+  Copier(gpu::Backend& backend, const Pools& pools, Workers& workers,
+         const StagingTeams& staging_teams, Timeline& timeline, Allocator& allocator)
       : backend_{backend},
         pools_{pools},
         workers_{workers},
+        staging_teams_{staging_teams},
         timeline_{timeline},
         allocator_{allocator} {}
 
@@ -45,7 +47,7 @@ class Copier {
   void follow_conflicts(const Located& dst, const Located& src);
 
   void copy_on_host(const Located& dst, const Located& src);
-  void move_bytes(Address dst, Address src, std::size_t bytes);
+  static void move_bytes(Workers& team, Address dst, Address src, std::size_t bytes);
   void upload(const Located& dst, Address src);
   void upload_in_chunks(const Located& dst, Address src);
   void download(Address dst, const Located& src);
@@ -58,6 +60,7 @@ class Copier {
   gpu::Backend& backend_;
   const Pools& pools_;
   Workers& workers_;
+  const StagingTeams& staging_teams_;
   Timeline& timeline_;
   Allocator& allocator_;
   Allocator::Buffer outbox_;

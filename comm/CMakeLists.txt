@@ -1,0 +1,1 @@
+target_sources(apse_objects PRIVATE local_job.cpp local_meeting.cpp local_socket.cpp)

@@ -1,0 +1,100 @@
+#include "comm/local_job.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <sstream>
+#include <string_view>
+#include <utility>
+
+namespace apse::impl::comm {
+namespace {
+
+/// Bounds what a garbled variable can make us allocate.
+constexpr int kMostLocalProcesses = 1 << 14;
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr ? value : "";
+}
+
+std::optional<int> count_in(std::string_view text) {
+  int count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size() || count < 0) return std::nullopt;
+  return count;
+}
+
+std::optional<int> count_named(const char* name) { return count_in(variable(name)); }
+
+std::optional<LocalJob> job_of(std::string id, std::optional<int> rank, std::optional<int> size) {
+  if (!rank || !size || *rank >= *size || *size > kMostLocalProcesses) return std::nullopt;
+  return LocalJob{std::move(id), *rank, *size};
+}
+
+// Before version 5 only 16 bits of the job id tell one mpirun from another, but the server's
+// directory is named after its process.
+std::optional<LocalJob> open_mpi_job() {
+  return job_of(fmt::format("ompi {} {} {}", variable("OMPI_MCA_ess_base_jobid"),
+                            variable("PMIX_NAMESPACE"), variable("PMIX_SERVER_TMPDIR")),
+                count_named("OMPI_COMM_WORLD_LOCAL_RANK"),
+                count_named("OMPI_COMM_WORLD_LOCAL_SIZE"));
+}
+
+// Hydra gives its jobs no name, so the node's proxy stands for the job. A wrapper script hides it
+// as the parent, but not as the other end of the socket that it hands down.
+std::string hydra_proxy() {
+  if (std::string port = variable("PMI_PORT"); !port.empty()) return port;
+  ucred proxy{};
+  socklen_t bytes = sizeof(proxy);
+  const std::optional<int> link = count_named("PMI_FD");
+  const bool is_linked = link && getsockopt(*link, SOL_SOCKET, SO_PEERCRED, &proxy, &bytes) == 0;
+  return std::to_string(is_linked ? proxy.pid : getppid());
+}
+
+std::optional<LocalJob> hydra_job() {
+  const std::optional<int> rank = count_named("MPI_LOCALRANKID");
+  if (!rank) return std::nullopt;
+  return job_of("hydra " + hydra_proxy(), rank, count_named("MPI_LOCALNRANKS"));
+}
+
+/// In `layout`, "4(x2),3" is two nodes with 4 tasks each and then one with 3.
+std::optional<int> tasks_on_node(const std::string& layout, int node) {
+  std::istringstream runs{layout};
+  for (std::string run; std::getline(runs, run, ',');) {
+    const std::size_t mark = run.find("(x");
+    const bool repeats = mark != std::string::npos && run.ends_with(')');
+    const std::optional<int> nodes =
+        repeats ? count_in(run.substr(mark + 2, run.size() - mark - 3)) : 1;
+    if (!nodes) break;
+    if (node < *nodes) return count_in(repeats ? run.substr(0, mark) : run);
+    node -= *nodes;
+  }
+  return std::nullopt;
+}
+
+// A batch shell has task counts and a local id too, but no step. The shell that salloc opens has a
+// reserved step number, which is too large for an int.
+std::optional<LocalJob> srun_job() {
+  const std::optional<int> step = count_named("SLURM_STEP_ID");
+  const std::optional<int> node = count_named("SLURM_NODEID");
+  if (!step || !node) return std::nullopt;
+  return job_of(fmt::format("slurm {} {} {}", variable("SLURM_JOB_ID"), *step, *node),
+                count_named("SLURM_LOCALID"),
+                tasks_on_node(variable("SLURM_STEP_TASKS_PER_NODE"), *node));
+}
+
+}  // namespace
+
+std::optional<LocalJob> find_local_job() {
+  // Slurm comes last: the others start their daemons with srun, and ranks inherit its variables.
+  for (const auto launcher : {open_mpi_job, hydra_job, srun_job}) {
+    if (std::optional<LocalJob> job = launcher()) return job;
+  }
+  return std::nullopt;
+}
+
+}  // namespace apse::impl::comm

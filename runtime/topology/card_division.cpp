@@ -1,0 +1,99 @@
+#include "runtime/topology/card_division.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "runtime/topology/even_assignment.hpp"
+
+namespace apse::impl {
+namespace {
+
+constexpr std::int64_t kWhole = 1000;
+
+/// One card of the node.
+struct NodeCard {
+  CpuSet near_cpus;
+  std::map<std::size_t, int> index_in;  ///< By process, for those that see it.
+};
+
+/// Those near the same CPUs are neighbours.
+std::vector<NodeCard> cards_of_node(std::span<const LocalProcess> processes) {
+  // Cards with no id, or the same one, can only be told apart by their order.
+  std::map<std::pair<std::string, int>, NodeCard> by_id;
+  for (std::size_t process = 0; process < processes.size(); ++process) {
+    std::map<std::string, int> seen;
+    int index = 0;
+    for (const VisibleCard& visible : processes[process].cards) {
+      NodeCard& card = by_id[{visible.pci_id, seen[visible.pci_id]++}];
+      if (card.near_cpus.empty()) card.near_cpus = visible.near_cpus;
+      card.index_in[process] = index++;
+    }
+  }
+  std::vector<NodeCard> cards;
+  cards.reserve(by_id.size());
+  for (auto& [id, card] : by_id) cards.push_back(std::move(card));
+  std::ranges::stable_sort(cards, {}, &NodeCard::near_cpus);
+  return cards;
+}
+
+/// The part of `permitted`, out of kWhole, that is not near the card.
+std::int64_t farness(const CpuSet& permitted, const NodeCard& card) {
+  if (permitted.empty()) return kWhole;
+  const std::int64_t near = std::ssize(common_cpus(permitted, card.near_cpus));
+  return kWhole - kWhole * near / std::ssize(permitted);
+}
+
+/// How far along its list, out of kWhole, the middle of an entry is.
+std::int64_t position(std::size_t index, std::size_t count) {
+  return kWhole * static_cast<std::int64_t>(2 * index + 1) / static_cast<std::int64_t>(2 * count);
+}
+
+/// By process and then by card.
+CostTable costs_of(std::span<const LocalProcess> processes, const std::vector<NodeCard>& cards) {
+  // The least step in farness outweighs all the gaps in position together.
+  const std::int64_t step = kWhole * kWhole * (std::ssize(processes) + std::ssize(cards));
+  CostTable costs(processes.size(), CostTable::value_type(cards.size()));
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    for (const auto& [process, index] : cards[card].index_in) {
+      const std::int64_t gap = position(process, processes.size()) - position(card, cards.size());
+      costs[process][card] =
+          step * farness(processes[process].permitted_cpus, cards[card]) + gap * gap;
+    }
+  }
+  return costs;
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> divide_cards(std::span<const LocalProcess> processes) {
+  const std::vector<NodeCard> cards = cards_of_node(processes);
+  const CostTable costs = costs_of(processes, cards);
+  std::vector<std::vector<int>> shares(processes.size());
+  const auto give = [&](std::size_t card, std::size_t process) {
+    shares[process].push_back(cards[card].index_in.at(process));
+  };
+
+  // One card for each process comes first, so that none is left with only far ones needlessly.
+  const std::vector<std::size_t> first_card = assign_evenly(costs);
+  for (std::size_t process = 0; process < processes.size(); ++process) {
+    give(first_card[process], process);
+  }
+
+  std::vector<std::size_t> spare_cards;
+  CostTable spare_costs;
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (std::ranges::count(first_card, card) > 0) continue;
+    spare_cards.push_back(card);
+    spare_costs.emplace_back();
+    for (const auto& of_process : costs) spare_costs.back().push_back(of_process[card]);
+  }
+  const std::vector<std::size_t> owner = assign_evenly(spare_costs);
+  for (std::size_t spare = 0; spare < owner.size(); ++spare) give(spare_cards[spare], owner[spare]);
+
+  for (std::vector<int>& share : shares) std::ranges::sort(share);
+  return shares;
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,18 @@
+// Agreeing with the job's other processes on this node who uses which card.
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "comm/local_job.hpp"
+#include "runtime/topology/card_division.hpp"
+
+namespace apse::impl {
+
+/// This process's share, as indices into `self.cards`. If the others cannot be met within
+/// `patience`, warns and divides by local rank. The answer for the same cards is kept for the life
+/// of the process, so that one process can start Apse again without the others. Thread-safe.
+std::vector<int> agree_on_cards(const comm::LocalJob& job, const LocalProcess& self,
+                                std::chrono::milliseconds patience);
+
+}  // namespace apse::impl
