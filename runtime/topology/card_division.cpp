@@ -50,15 +50,15 @@ std::int64_t position(std::size_t index, std::size_t count) {
   return kWhole * static_cast<std::int64_t>(2 * index + 1) / static_cast<std::int64_t>(2 * count);
 }
 
-/// By process and then by card.
+/// By card and then by process.
 CostTable costs_of(std::span<const LocalProcess> processes, const std::vector<NodeCard>& cards) {
   // The least step in farness outweighs all the gaps in position together.
   const std::int64_t step = kWhole * kWhole * (std::ssize(processes) + std::ssize(cards));
-  CostTable costs(processes.size(), CostTable::value_type(cards.size()));
+  CostTable costs(cards.size(), CostTable::value_type(processes.size()));
   for (std::size_t card = 0; card < cards.size(); ++card) {
     for (const auto& [process, index] : cards[card].index_in) {
       const std::int64_t gap = position(process, processes.size()) - position(card, cards.size());
-      costs[process][card] =
+      costs[card][process] =
           step * farness(processes[process].permitted_cpus, cards[card]) + gap * gap;
     }
   }
@@ -75,22 +75,28 @@ std::vector<std::vector<int>> divide_cards(std::span<const LocalProcess> process
     shares[process].push_back(cards[card].index_in.at(process));
   };
 
-  // One card for each process comes first, so that none is left with only far ones needlessly.
-  const std::vector<std::size_t> first_card = assign_evenly(costs);
-  for (std::size_t process = 0; process < processes.size(); ++process) {
-    give(first_card[process], process);
+  // The cards are dealt out, and whoever gets several keeps them.
+  const std::vector<std::size_t> dealt_to = assign_evenly(costs);
+  const auto has_several = [&](std::size_t process) {
+    return std::ranges::count(dealt_to, process) > 1;
+  };
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (has_several(dealt_to[card])) give(card, dealt_to[card]);
   }
 
-  std::vector<std::size_t> spare_cards;
-  CostTable spare_costs;
-  for (std::size_t card = 0; card < cards.size(); ++card) {
-    if (std::ranges::count(first_card, card) > 0) continue;
-    spare_cards.push_back(card);
-    spare_costs.emplace_back();
-    for (const auto& of_process : costs) spare_costs.back().push_back(of_process[card]);
+  // The other processes may outnumber the other cards, so now it is they who are dealt out.
+  std::vector<std::size_t> others;
+  CostTable costs_of_others;
+  for (std::size_t process = 0; process < processes.size(); ++process) {
+    if (has_several(process)) continue;
+    others.push_back(process);
+    auto& by_card = costs_of_others.emplace_back(cards.size());
+    for (std::size_t card = 0; card < cards.size(); ++card) {
+      if (!has_several(dealt_to[card])) by_card[card] = costs[card][process];
+    }
   }
-  const std::vector<std::size_t> owner = assign_evenly(spare_costs);
-  for (std::size_t spare = 0; spare < owner.size(); ++spare) give(spare_cards[spare], owner[spare]);
+  const std::vector<std::size_t> card_of = assign_evenly(costs_of_others);
+  for (std::size_t other = 0; other < others.size(); ++other) give(card_of[other], others[other]);
 
   for (std::vector<int>& share : shares) std::ranges::sort(share);
   return shares;
