@@ -3,14 +3,23 @@ find_package(GTest REQUIRED)
 # Optimising the tests' own code would cost more time than it saves.
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>")
 
-add_library(apse_test_support OBJECT support/main.cpp support/probe.cpp support/runtime_test.cpp)
+add_library(apse_test_fixture OBJECT support/probe.cpp support/runtime_test.cpp)
+target_link_libraries(apse_test_fixture PUBLIC apse_objects GTest::gtest)
+
+add_library(apse_test_support OBJECT support/main.cpp)
 apse_kernels(apse_test_support support/gate.cpp support/kernels.cpp)
 target_link_libraries(apse_test_support PUBLIC apse_objects GTest::gtest)
 
 # apse_test_program(<name> <source>...): GoogleTest cases linked with the library's objects.
 function(apse_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE apse_test_support apse_objects)
+  target_link_libraries(${name} PRIVATE apse_test_support apse_test_fixture apse_objects)
+endfunction()
+
+# apse_host_test_program(<name> <source>...): likewise, with no kernels and no vendor's runtime.
+function(apse_host_test_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE apse_test_fixture apse_objects GTest::gtest_main)
 endfunction()
 
 # apse_test(<name> <program> [<VARIABLE=value>...]): a run that may report itself skipped.
@@ -19,5 +28,10 @@ function(apse_test name program)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+add_subdirectory(abi)
 add_subdirectory(suite)
 add_subdirectory(unit)
+add_subdirectory(topology)
+if(APSE_HAS_CUDA)
+  add_subdirectory(stand_in)
+endif()

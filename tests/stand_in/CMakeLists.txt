@@ -1,0 +1,57 @@
+# The CUDA back end's host code, on a driver of our own that plays four cards.
+
+# In a folder of its own, where only these tests find it.
+set(driver_folder ${CMAKE_CURRENT_BINARY_DIR}/four_cards)
+add_library(apse_stand_in SHARED
+  driver/contexts.cpp driver/devices.cpp driver/kernels.cpp driver/lookup.cpp driver/memory.cpp
+  driver/physical_memory.cpp driver/state.cpp driver/streams.cpp driver/transfers.cpp)
+set_target_properties(apse_stand_in PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver_folder} UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
+target_include_directories(apse_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(apse_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(apse_stand_in PRIVATE ${CMAKE_DL_LIBS})
+
+set(four_cards LD_LIBRARY_PATH=${driver_folder}
+               HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/topology/machines/two_sockets.xml)
+
+apse_host_test_program(apse-stand-in four_cards_test.cpp rules_test.cpp)
+target_link_libraries(apse-stand-in PRIVATE apse_stand_in)
+apse_test(stand_in apse-stand-in ${four_cards} APSE_BACKEND=cuda)
+
+function(test_without_cards name visible reason)
+  add_test(NAME stand_in.${name}.FallsBack
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/abi/check_fallback.sh $<TARGET_FILE:apse-fallback>
+                   "${visible}")
+  set_tests_properties(stand_in.${name}.FallsBack PROPERTIES ENVIRONMENT "${ARGN}")
+  if(APSE_PROGRAMS)
+    apse_program_test(stand_in.${name}.InfoSaysWhy RUN apse-info
+                      ENV ${ARGN} APSE_BACKEND=auto CUDA_VISIBLE_DEVICES=${visible}
+                          HIP_VISIBLE_DEVICES=-1
+                      PRINTS "Back ends.*cuda +${reason}.*cpu +started")
+  endif()
+endfunction()
+
+# An empty file hides the real driver, where there is one.
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/no_driver/libcuda.so.1 "")
+test_without_cards(NoDriver 0 "no driver" LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/no_driver)
+test_without_cards(NoneVisible "" CUDA_ERROR_NO_DEVICE ${four_cards})
+test_without_cards(MinusOneVisible -1 CUDA_ERROR_NO_DEVICE ${four_cards})
+
+if(NOT APSE_PROGRAMS)
+  return()
+endif()
+
+string(CONCAT whole_report
+  "on the cuda back end.*Locale 0.*host: page-locked limit 1 GiB"
+  ".*NUMA node 0.*GPU 0: Stand-in 0.*card 0 at 0000:1a:00.0.*near CPUs: 0-1,4-5"
+  ".*memory: 4 GiB. pool limit 64 MiB.*GPU 1: Stand-in 1"
+  ".*NUMA node 1.*GPU 2: Stand-in 2.*near CPUs: 2-3,6-7.*GPU 3: Stand-in 3"
+  ".*Peer access.* 0 +[+] +[+] +- +-\n +1 +[+] +[+] +- +-\n +2 +- +- +[+] +[+]\n +3 +- +- +[+] +[+]"
+  ".*APSE_SUBLOCALES +4.*APSE_DEVICE_LIMIT +64 MiB.*APSE_BIND +1"
+  # The stand-in's complaints and leaks would come after this.
+  ".*cuda +started.*hip +not [^\n]*\n +cpu +not tried, as cuda started\n$")
+apse_program_test(stand_in.InfoShowsFourCards RUN apse-info
+                  ENV ${four_cards} APSE_BACKEND=auto CUDA_VISIBLE_DEVICES=0,1,2,3
+                      APSE_DEVICE_LIMIT=64MiB APSE_PINNED_LIMIT=1GiB
+                  PRINTS "${whole_report}")

@@ -1,0 +1,42 @@
+// A libcuda.so.1 that plays four cards, and what tests can ask of it beside the driver API.
+//
+// Cards 0 and 1 are peers, and so are 2 and 3. Card N has the UUID "GPU-cN5e0000-...", and one MIG
+// instance, "MIG-cN5e0000-...". The CPU cannot touch device memory. Queued work runs only when it
+// is waited for or polled, so a missing wait gives wrong data every time. Kernels run no code.
+//
+// It is stricter than NVIDIA's driver in two ways: a stream or an event needs its own context to be
+// current, and a copy needs access to both ends, where the real one may stage it unseen.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace stand_in {
+
+inline constexpr int kCards = 4;
+
+struct Options {
+  bool can_map = true;  ///< Otherwise it offers only plain allocations.
+};
+
+/// Forgets everything, so that the next cuInit() reads CUDA_VISIBLE_DEVICES again.
+void reset(Options options = {});
+
+/// The calls that broke a rule, each with the reason. They also go to stderr.
+std::vector<std::string> rejections();
+/// What is still held, as "2 stream(s)". At exit these go to stderr.
+std::vector<std::string> leaks();
+
+/// Where the memory at an address is, or -1. Cards are numbered as if all were visible.
+int card_at(std::uint64_t address);
+int numa_node_at(std::uint64_t address);
+
+struct Counts {
+  int peer_copies = 0;  ///< From one card straight to another.
+  int green_contexts = 0;
+  std::vector<int> launches = std::vector<int>(kCards);
+};
+Counts counts();
+
+}  // namespace stand_in

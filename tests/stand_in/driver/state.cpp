@@ -1,0 +1,94 @@
+#include "tests/stand_in/driver/state.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace stand_in {
+namespace {
+
+Location location_at(std::uint64_t address) {
+  const std::lock_guard lock{state_mutex()};
+  const auto found = mapping_at(address);
+  return found != state().mappings.end() ? found->second->memory->location() : Location{};
+}
+
+[[gnu::destructor]] void report_leaks() {
+  for (const std::string& leak : leaks())
+    std::fprintf(stderr, "stand-in: leaked %s\n", leak.c_str());
+}
+
+}  // namespace
+
+// Never destroyed, like a real driver's.
+State& state() {
+  static auto* const one = new State;
+  return *one;
+}
+
+std::mutex& state_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+CUresult answer(const std::function<CUresult()>& body, std::source_location caller) {
+  const std::lock_guard lock{state_mutex()};
+  try {
+    require(state().is_started, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
+    return body();
+  } catch (const Rejection& rejection) {
+    const std::string signature = caller.function_name();
+    const std::size_t name = signature.find("cu");
+    state().rejections.push_back(signature.substr(name, signature.find('(') - name) + ": " +
+                                 rejection.reason);
+    std::fprintf(stderr, "stand-in: rejected %s\n", state().rejections.back().c_str());
+    return rejection.result;
+  }
+}
+
+CUresult serve(const std::function<void()>& body, std::source_location caller) {
+  const auto succeed = [&] {
+    body();
+    return CUDA_SUCCESS;
+  };
+  return answer(succeed, caller);
+}
+
+void reset(Options options) {
+  const std::lock_guard lock{state_mutex()};
+  state() = {};
+  state().options = options;
+  context_stack().clear();
+}
+
+std::vector<std::string> rejections() {
+  const std::lock_guard lock{state_mutex()};
+  return state().rejections;
+}
+
+std::vector<std::string> leaks() {
+  const std::lock_guard lock{state_mutex()};
+  const State& held = state();
+  std::vector<std::string> lines;
+  const auto note = [&](auto count, const char* what) {
+    if (count > 0) lines.push_back(std::to_string(count) + " " + what + "(s)");
+  };
+  note(std::ranges::count_if(held.devices, &Device::retains), "primary context");
+  note(held.green_contexts.all().size(), "green context");
+  note(held.streams.all().size(), "stream");
+  note(held.events.all().size(), "event");
+  note(held.libraries.all().size(), "module");
+  note(held.memories.all().size(), "memory handle");
+  note(held.reservations.size(), "reservation");
+  note(held.mappings.size(), "mapping");
+  return lines;
+}
+
+int card_at(std::uint64_t address) { return location_at(address).card; }
+int numa_node_at(std::uint64_t address) { return location_at(address).numa_node; }
+
+Counts counts() {
+  const std::lock_guard lock{state_mutex()};
+  return state().counts;
+}
+
+}  // namespace stand_in

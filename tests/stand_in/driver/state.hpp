@@ -1,0 +1,179 @@
+// Everything that the stand-in driver keeps, under one lock.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <source_location>
+#include <string>
+#include <vector>
+
+#include "tests/stand_in/driver/control.hpp"
+
+namespace stand_in {
+
+/// A rule was broken.
+struct Rejection {
+  CUresult result;
+  const char* reason;
+};
+
+inline void require(bool condition, CUresult otherwise, const char* reason) {
+  if (!condition) throw Rejection{otherwise, reason};
+}
+
+/// Live objects of one kind. No handle is used twice, so a stale one is always noticed.
+template <class Handle, class Object>
+class Handles {
+ public:
+  Handle add(Object object) {
+    objects_.emplace(++last_, std::move(object));
+    return reinterpret_cast<Handle>(last_);
+  }
+  Object& at(Handle handle) {
+    const auto found = objects_.find(reinterpret_cast<Number>(handle));
+    require(found != objects_.end(), CUDA_ERROR_INVALID_HANDLE, "the handle is not live");
+    return found->second;
+  }
+  void remove(Handle handle) {
+    at(handle);
+    objects_.erase(reinterpret_cast<Number>(handle));
+  }
+  [[nodiscard]] const auto& all() const { return objects_; }
+
+ private:
+  using Number = CUmemGenericAllocationHandle;
+  static inline Number last_ = 0x1000;
+  std::map<Number, Object> objects_;
+};
+
+/// A card, or its MIG instance, as CUDA_VISIBLE_DEVICES shows it. Its CUcontext is its address.
+struct Device {
+  int card = 0;
+  bool is_mig = false;
+  int retains = 0;
+  std::set<int> enabled_peers{};  ///< Cards.
+
+  [[nodiscard]] unsigned sm_count() const { return is_mig ? 16 : 132; }
+  [[nodiscard]] std::size_t memory_bytes() const { return std::size_t{is_mig ? 1U : 4U} << 30; }
+  [[nodiscard]] bool can_reach(int other_card) const {
+    return card == other_card || (!is_mig && card / 2 == other_card / 2);
+  }
+};
+
+struct Location {
+  int card = -1;  ///< -1 on the host.
+  int numa_node = -1;
+};
+
+/// Physical memory. It is a file, so that it can be seen at two addresses and by two processes.
+class Memory {
+ public:
+  Memory(std::size_t size, Location location, bool exportable);
+  /// From what export_file() gave, in any process.
+  explicit Memory(int exported);
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  ~Memory();
+
+  [[nodiscard]] std::size_t bytes() const { return label_.bytes; }
+  [[nodiscard]] Location location() const { return label_.location; }
+  /// The driver's own view.
+  [[nodiscard]] std::byte* data() const { return data_; }
+  void show_to_cpu(CUdeviceptr address) const;
+  [[nodiscard]] int export_file() const;
+
+ private:
+  /// Follows the data in the file.
+  struct Label {
+    std::size_t bytes;
+    Location location;
+  };
+
+  void map_file();
+
+  Label label_{};
+  int file_ = -1;  ///< Kept only if exportable.
+  std::byte* data_ = nullptr;
+};
+
+/// Memory at an address. Queued work shares in owning it.
+struct Mapping {
+  std::shared_ptr<Memory> memory;
+  bool is_plain = false;                      ///< From cuMemAlloc() or cuMemHostAlloc().
+  std::map<int, CUmemAccess_flags> grants{};  ///< By card.
+};
+
+struct Stream {
+  Device* device;
+  CUgreenCtx green_context;
+  std::deque<std::function<void()>> queued{};
+  std::uint64_t done = 0;
+
+  [[nodiscard]] std::uint64_t end() const { return done + queued.size(); }
+  void run_until(std::uint64_t position);
+};
+
+struct Event {
+  Device* device;
+  std::shared_ptr<Stream> stream{};  ///< Null until recorded.
+  std::uint64_t position = 0;
+};
+
+struct Library {
+  std::string image;
+  std::map<std::string, CUkernel> kernels{};
+};
+
+struct Kernel {
+  std::map<Device*, CUfunction> functions{};
+};
+
+struct State {
+  Options options;
+  bool is_started = false;
+  std::deque<Device> devices;
+  Handles<CUdevResourceDesc, unsigned> descriptions;  ///< Of so many SMs.
+  Handles<CUgreenCtx, Device*> green_contexts;
+  Handles<CUstream, std::shared_ptr<Stream>> streams;
+  Handles<CUevent, Event> events;
+  Handles<CUlibrary, Library> libraries;
+  Handles<CUkernel, Kernel> kernels;
+  Handles<CUfunction, Device*> functions;
+  Handles<CUmemGenericAllocationHandle, std::shared_ptr<Memory>> memories;
+  std::map<CUdeviceptr, std::size_t> reservations;
+  std::map<CUdeviceptr, std::shared_ptr<Mapping>> mappings;
+  std::vector<std::string> rejections;
+  Counts counts;
+};
+
+State& state();
+std::mutex& state_mutex();
+/// The calling thread's.
+std::vector<Device*>& context_stack();
+
+/// The frame of an entry point: takes the lock, and turns a Rejection into its result.
+CUresult answer(const std::function<CUresult()>& body,
+                std::source_location caller = std::source_location::current());
+/// For a body that succeeds unless it is rejected.
+CUresult serve(const std::function<void()>& body,
+               std::source_location caller = std::source_location::current());
+
+// These throw a Rejection.
+Device& device_at(CUdevice ordinal);
+Device& current_device();
+/// A live stream of the current context.
+Stream& current_stream(CUstream handle);
+
+/// The entry of `mappings` that holds `address`, or end().
+decltype(State::mappings)::iterator mapping_at(CUdeviceptr address);
+
+}  // namespace stand_in

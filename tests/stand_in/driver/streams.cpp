@@ -1,0 +1,126 @@
+// Streams and events.
+#include "tests/stand_in/driver/state.hpp"
+
+namespace stand_in {
+namespace {
+
+void require_current(const Device* owner) {
+  require(owner == &current_device(), CUDA_ERROR_INVALID_CONTEXT, "another context is current");
+}
+
+Event& current_event(CUevent handle) {
+  Event& event = state().events.at(handle);
+  require_current(event.device);
+  return event;
+}
+
+CUstream add_stream(Device* device, CUgreenCtx green_context) {
+  return state().streams.add(std::make_shared<Stream>(Stream{device, green_context}));
+}
+
+void wait_for(const Event& event) {
+  if (event.stream) event.stream->run_until(event.position);
+}
+
+/// Answers first and then takes one step, so that queued work is seen unfinished but does finish.
+CUresult poll(Stream& stream, std::uint64_t position) {
+  if (stream.done >= position) return CUDA_SUCCESS;
+  stream.run_until(stream.done + 1);
+  return CUDA_ERROR_NOT_READY;
+}
+
+}  // namespace
+
+void Stream::run_until(std::uint64_t position) {
+  for (; done < position; ++done) {
+    queued.front()();
+    queued.pop_front();
+  }
+}
+
+Stream& current_stream(CUstream handle) {
+  Stream& stream = *state().streams.at(handle);
+  require_current(stream.device);
+  return stream;
+}
+
+extern "C" {
+
+CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
+  return serve([&] { *stream = add_stream(&current_device(), nullptr); });
+}
+
+CUresult cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx context, unsigned flags,
+                                int /*priority*/) {
+  return serve([&] {
+    require(flags == CU_STREAM_NON_BLOCKING, CUDA_ERROR_INVALID_VALUE,
+            "CU_STREAM_NON_BLOCKING is required");
+    *stream = add_stream(state().green_contexts.at(context), context);
+  });
+}
+
+CUresult cuStreamDestroy(CUstream handle) {
+  return serve([&] {
+    Stream& stream = current_stream(handle);
+    stream.run_until(stream.end());
+    state().streams.remove(handle);
+  });
+}
+
+CUresult cuStreamQuery(CUstream handle) {
+  return answer([&] {
+    Stream& stream = current_stream(handle);
+    return poll(stream, stream.end());
+  });
+}
+
+CUresult cuStreamSynchronize(CUstream handle) {
+  return serve([&] {
+    Stream& stream = current_stream(handle);
+    stream.run_until(stream.end());
+  });
+}
+
+// The event may be any context's, and later records of it do not count.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  return serve([&] {
+    require(flags == CU_EVENT_WAIT_DEFAULT, CUDA_ERROR_INVALID_VALUE, "no stream is capturing");
+    current_stream(stream).queued.emplace_back([now = state().events.at(event)] { wait_for(now); });
+  });
+}
+
+CUresult cuEventCreate(CUevent* event, unsigned /*flags*/) {
+  return serve([&] { *event = state().events.add({&current_device()}); });
+}
+
+CUresult cuEventDestroy(CUevent event) {
+  return serve([&] {
+    current_event(event);
+    state().events.remove(event);
+  });
+}
+
+CUresult cuEventRecord(CUevent event_handle, CUstream stream_handle) {
+  return serve([&] {
+    const Stream& stream = current_stream(stream_handle);
+    Event& event = state().events.at(event_handle);
+    require(event.device == stream.device, CUDA_ERROR_INVALID_HANDLE,
+            "the event is another context's");
+    event.stream = state().streams.at(stream_handle);
+    event.position = stream.end();
+  });
+}
+
+CUresult cuEventQuery(CUevent handle) {
+  return answer([&] {
+    const Event& event = current_event(handle);
+    return event.stream ? poll(*event.stream, event.position) : CUDA_SUCCESS;
+  });
+}
+
+CUresult cuEventSynchronize(CUevent event) {
+  return serve([&] { wait_for(current_event(event)); });
+}
+
+}  // extern "C"
+}  // namespace stand_in
