@@ -6,8 +6,7 @@ add_library(apse_stand_in SHARED
   driver/contexts.cpp driver/devices.cpp driver/kernels.cpp driver/lookup.cpp driver/memory.cpp
   driver/physical_memory.cpp driver/state.cpp driver/streams.cpp driver/transfers.cpp)
 set_target_properties(apse_stand_in PROPERTIES
-  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver_folder} UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver_folder})
 target_include_directories(apse_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(apse_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(apse_stand_in PRIVATE ${CMAKE_DL_LIBS})

@@ -270,7 +270,7 @@ TEST_P(EachMemory, TasksOnAllCardsRunTheNaiveLoopAtOnce) {
         const array<std::int64_t> here_copy = a;
         a[999] = -1;
         on(gpu(item.sublocale() + 1), [&] {
-          const array<std::int64_t> next_copy = here_copy;
+          const array<std::int64_t> next_copy = here_copy;  // NOLINT(*-unnecessary-copy-*)
           a = next_copy;
         });
       });

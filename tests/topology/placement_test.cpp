@@ -178,6 +178,7 @@ std::vector<int> team_sizes(int gpus, int cpus_each, int threads) {
   impl::Workers shared{threads};
   const impl::StagingTeams teams{sites, shared, all};
   std::vector<int> sizes;
+  sizes.reserve(sites.size());
   for (int index = 0; index < gpus; ++index) sizes.push_back(teams.near(index).threads());
   return sizes;
 }

@@ -30,22 +30,19 @@ std::mutex& state_mutex() {
   return mutex;
 }
 
-CUresult answer(const std::function<CUresult()>& body, std::source_location caller) {
+CUresult answer(const std::function<CUresult()>& body, const char* caller) {
   const std::lock_guard lock{state_mutex()};
   try {
     require(state().is_started, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
     return body();
   } catch (const Rejection& rejection) {
-    const std::string signature = caller.function_name();
-    const std::size_t name = signature.find("cu");
-    state().rejections.push_back(signature.substr(name, signature.find('(') - name) + ": " +
-                                 rejection.reason);
+    state().rejections.push_back(std::string{caller} + ": " + rejection.reason);
     std::fprintf(stderr, "stand-in: rejected %s\n", state().rejections.back().c_str());
     return rejection.result;
   }
 }
 
-CUresult serve(const std::function<void()>& body, std::source_location caller) {
+CUresult serve(const std::function<void()>& body, const char* caller) {
   const auto succeed = [&] {
     body();
     return CUDA_SUCCESS;

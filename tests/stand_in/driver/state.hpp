@@ -12,7 +12,6 @@
 #include <memory>
 #include <mutex>
 #include <set>
-#include <source_location>
 #include <string>
 #include <vector>
 
@@ -161,11 +160,9 @@ std::mutex& state_mutex();
 std::vector<Device*>& context_stack();
 
 /// The frame of an entry point: takes the lock, and turns a Rejection into its result.
-CUresult answer(const std::function<CUresult()>& body,
-                std::source_location caller = std::source_location::current());
+CUresult answer(const std::function<CUresult()>& body, const char* caller = __builtin_FUNCTION());
 /// For a body that succeeds unless it is rejected.
-CUresult serve(const std::function<void()>& body,
-               std::source_location caller = std::source_location::current());
+CUresult serve(const std::function<void()>& body, const char* caller = __builtin_FUNCTION());
 
 // These throw a Rejection.
 Device& device_at(CUdevice ordinal);
