@@ -1,5 +1,7 @@
 #include "tests/support/kernels.hpp"
 
+#include <dlfcn.h>
+
 #include <apse/forall.hpp>
 
 namespace apse::test {
@@ -8,6 +10,27 @@ namespace {
 struct Nothing {
   APSE_KERNEL void operator()(std::int64_t /*index*/) const {}
 };
+
+void add_thread_number_on_cpu(const apse_block* block, void* const* args) {
+  const auto& [grid, extent, shared_bytes] = block->shape;
+  const std::int64_t threads = std::int64_t{extent[0]} * extent[1] * extent[2];
+  const std::int64_t first =
+      threads * (block->index[0] + grid[0] * (block->index[1] + grid[1] * block->index[2]));
+  for (std::int64_t n = first; n < first + threads; ++n) {
+    (*static_cast<view<std::int64_t>*>(args[0]))[n] += n * *static_cast<std::int64_t*>(args[1]);
+  }
+}
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+bool runs_on_a_gpu() { return apse_active_backend() != APSE_BACKEND_CPU; }
+
+__global__ void add_thread_number(view<std::int64_t> values, std::int64_t factor) {
+  const std::int64_t block = blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+  const std::int64_t thread = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  const std::int64_t n = block * blockDim.x * blockDim.y * blockDim.z + thread;
+  values[n] += n * factor;
+}
+#endif
 
 }  // namespace
 
@@ -20,5 +43,46 @@ void copy_each(view<std::int64_t> to, view<const std::int64_t> from) {
 }
 
 void do_nothing() { forall(1, Nothing{}); }
+
+apse_kernel_info add_thread_number_kernel() {
+  apse_kernel_info info = APSE_KERNEL_INFO_INIT;
+  info.name = "add_thread_number";
+  info.host_entry = add_thread_number_on_cpu;
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  info.find_device_code = detail::find_device_code;
+  info.context = reinterpret_cast<void*>(add_thread_number);
+  info.device_backend = detail::device_backend;
+#endif
+  return info;
+}
+
+#if defined(APSE_DETAIL_CUDA)
+int applications_last_driver_error() { return runs_on_a_gpu() ? cudaGetLastError() : 0; }
+void choose_a_device_as_the_application() { cudaSetDevice(0); }
+const void* applications_current_context() {
+  // HIP on an NVIDIA card knows devices, not contexts, and binds one to any thread that calls it.
+  if (int device = 0; apse_active_backend() == APSE_BACKEND_HIP) {
+    cudaGetDevice(&device);
+    cudaSetDevice(device);
+  }
+  void* context = nullptr;
+  void* const get_current = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuCtxGetCurrent");
+  reinterpret_cast<int (*)(void**)>(get_current)(&context);
+  return context;
+}
+#elif defined(APSE_DETAIL_HIP)
+int applications_last_driver_error() { return runs_on_a_gpu() ? hipGetLastError() : 0; }
+void choose_a_device_as_the_application() { static_cast<void>(hipSetDevice(0)); }
+// HIP has no contexts to speak of, so the device stands for one.
+const void* applications_current_context() {
+  int device = 0;
+  static_cast<void>(hipGetDevice(&device));
+  return reinterpret_cast<const void*>(std::uintptr_t{1} + static_cast<unsigned>(device));
+}
+#else
+int applications_last_driver_error() { return 0; }
+void choose_a_device_as_the_application() {}
+const void* applications_current_context() { return nullptr; }
+#endif
 
 }  // namespace apse::test

@@ -1,13 +1,24 @@
-// Small kernels, so that most tests need no GPU compiler. Each is a `forall` here.
+// What needs the GPU compiler or the vendor's runtime, so that most tests do not.
 #pragma once
+
+#include <apse/launch.h>
 
 #include <apse/view.hpp>
 #include <cstdint>
 
 namespace apse::test {
 
+// Each is a `forall` here.
 void add_to_each(view<std::int64_t> values, std::int64_t amount);
 void copy_each(view<std::int64_t> to, view<const std::int64_t> from);
 void do_nothing();
+
+/// Takes a view<int64_t> and an int64_t factor. Thread n of the grid adds n * factor to element n.
+apse_kernel_info add_thread_number_kernel();
+
+// The vendor's runtime, as an application beside Apse would use it.
+int applications_last_driver_error();
+void choose_a_device_as_the_application();
+const void* applications_current_context();
 
 }  // namespace apse::test

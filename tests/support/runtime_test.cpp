@@ -97,6 +97,14 @@ place gpu(int index) { return host.gpu(index % host.gpu_count()); }
 
 bool runs_on_cpu() { return apse_active_backend() == APSE_BACKEND_CPU; }
 
+bool is_slow_run() {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return true;
+#else
+  return variable("NV_SANITIZER_INJECTION_PORT_BASE").has_value();
+#endif
+}
+
 apse_ptr allocate(place where, std::size_t bytes) {
   apse_ptr block{};
   check(apse_alloc(where, bytes, &block));

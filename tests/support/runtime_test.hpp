@@ -62,6 +62,9 @@ place gpu(int index = 0);
 
 [[nodiscard]] bool runs_on_cpu();
 
+/// Under a sanitizer, where tests of gigabytes or billions would take minutes.
+[[nodiscard]] bool is_slow_run();
+
 // These throw apse::error.
 apse_ptr allocate(place where, std::size_t bytes);
 apse_ptr allocate_filled(place where, std::size_t bytes, std::uint8_t value);

@@ -53,26 +53,24 @@ constexpr bool has_device_code() {
   return __nv_is_extended_host_device_lambda_closure_type(Body) || !looks_like_lambda<Body>;
 }
 
-template <class Body>
-void* find_device_loop(void* /*context*/) {
+/// Each statically linked CUDA runtime knows only its own kernels, so every binary needs its own.
+[[gnu::visibility("hidden")]] inline void* find_device_code(void* global_function) {
   cudaKernel_t kernel = nullptr;
-  // Each statically linked CUDA runtime knows only its own kernels, so the lookup happens here.
-  if (cudaGetKernel(&kernel, device_loop<Body>) == cudaSuccess) return kernel;
+  if (cudaGetKernel(&kernel, static_cast<const void*>(global_function)) == cudaSuccess) return kernel;
   static_cast<void>(cudaGetLastError());
   return nullptr;
 }
 inline constexpr apse_backend device_backend = APSE_BACKEND_CUDA;
 #elif defined(APSE_DETAIL_HIP)
-// hipcc makes every lambda a device function, so only what it captures can rule the GPU out.
+// To hipcc every lambda is a device function, marked or not, so only what it captures can rule the
+// GPU out. A captured reference does, and shows as a closure that has no standard layout.
 template <class Body>
 constexpr bool has_device_code() {
-  return std::is_trivially_copyable_v<Body> && std::is_class_v<Body>;
+  return std::is_class_v<Body> && std::is_trivially_copyable_v<Body> &&
+         (std::is_standard_layout_v<Body> || !looks_like_lambda<Body>);
 }
 
-template <class Body>
-void* find_device_loop(void* /*context*/) {
-  return reinterpret_cast<void*>(device_loop<Body>);
-}
+inline void* find_device_code(void* global_function) { return global_function; }
 inline constexpr apse_backend device_backend = APSE_BACKEND_HIP;
 #endif
 
@@ -113,7 +111,8 @@ class loop_kernel {
     info.host_entry = cpu_loop<Body>;
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
-      info.find_device_code = find_device_loop<Body>;
+      info.find_device_code = find_device_code;
+      info.context = reinterpret_cast<void*>(device_loop<Body>);
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
     }

@@ -1,0 +1,153 @@
+// forall, from a file that the GPU compiler builds if there is one.
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "tests/support/kernels.hpp"
+#include "tests/support/runtime_test.hpp"
+
+namespace apse::test {
+namespace {
+
+using Forall = RuntimeTest;
+using Array = array<std::int64_t>;
+
+// nvcc allows device lambdas only in free functions, which the bodies of tests are not.
+
+void store_indices(view<std::int64_t> out, std::int64_t first, std::int64_t last) {
+  forall(first, last, [=] APSE_KERNEL(std::int64_t i) { out[i - first] = i; });
+}
+
+/// Each index around a multiple of 2^31 adds one to its own slot.
+struct CountLandmarks {
+  view<std::int64_t> hits;
+
+  APSE_KERNEL void operator()(std::int64_t i) const {
+    const std::int64_t shifted = i + 8;
+    if ((shifted & 0x7fff'fff0) == 0) ++hits[(shifted >> 31) * 16 + (shifted & 15)];
+  }
+};
+
+struct alignas(64) Table {
+  std::int64_t entries[512];  // NOLINT(*-avoid-c-arrays): std::array is host code to nvcc
+};
+
+void look_up(view<std::int64_t> out, const Table& table) {
+  forall(out.size(), [=] APSE_KERNEL(std::int64_t i) { out[i] = table.entries[i]; });
+}
+
+Numbers program_of_the_design() {
+  Numbers last(all_gpus().size());
+  coforall(all_gpus(), [&](place where) {
+    last[static_cast<std::size_t>(where.sublocale())] = on(where.host(), [=] {
+      Array a(10'000, 3);
+      on(where, [&] {
+        Array a_d = a;
+        auto v = a_d.view();
+        forall(v.size(), [=] APSE_KERNEL(std::int64_t i) { v[i] += i; });
+        a = a_d;
+      });
+      return a[9'999];
+    });
+  });
+  return last;
+}
+
+TEST_F(Forall, TheNaiveProgramGivesTheRightAnswerOnEveryGpu) {
+  EXPECT_EQ(program_of_the_design(), Numbers(all_gpus().size(), 10'002));
+}
+
+TEST_F(Forall, EachIndexOfAnyRangeRunsOnceAndNoOther) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int64_t>::max();
+  for (const place where : {gpu(), host}) {
+    for (const std::int64_t count : {1, 255, 256, 257, 10'001}) {
+      for (const std::int64_t first :
+           {std::int64_t{0}, std::int64_t{-100}, -kMost - 1, kMost - count}) {
+        Array out = array_on(where, count + 1, 42);
+        on(where, [&] { store_indices(out.view(), first, first + count); });
+        Numbers expected;
+        for (std::int64_t i = 0; i < count; ++i) expected.push_back(first + i);
+        expected.push_back(42);
+        ASSERT_EQ(read_numbers(out), expected) << count << " from " << first;
+      }
+    }
+  }
+}
+
+TEST_F(Forall, AnEmptyRangeRunsNothing) {
+  for (const place where : {gpu(), host}) {
+    on(where, [] {
+      store_indices({}, 1, 0);
+      store_indices({}, 5, 5);
+      add_to_each({}, 1);
+      forall(-3, CountLandmarks{});
+    });
+  }
+  EXPECT_EQ(probe.all_calls(), 0U);
+}
+
+TEST_F(Forall, MoreThanTwoToThe32IndicesAllRun) {
+  if (is_slow_run()) GTEST_SKIP() << "too long under a sanitizer";
+  Array hits = array_on(gpu(), 48, 0);
+  on(gpu(), [&] { forall((std::int64_t{1} << 32) + 5, CountLandmarks{hits.view()}); });
+  // From index 0, through both sides of 2^31 and 2^32, to 2^32 + 4.
+  Numbers expected(48, 0);
+  std::fill(expected.begin() + 8, expected.begin() + 32 + 8 + 5, 1);
+  EXPECT_EQ(read_numbers(hits), expected);
+}
+
+TEST_F(Forall, TheClosureIsCopiedByTheLaunch) {
+  Array out = array_on(gpu(), 500, 0);
+  on(gpu(), [&] {
+    const Gate gate = new_gate();
+    gate.hold(here());
+    Table table{};
+    std::fill(std::begin(table.entries), std::end(table.entries), 6);
+    look_up(out.view(), table);
+    std::fill(std::begin(table.entries), std::end(table.entries), 7);
+    gate.open();
+  });
+  EXPECT_EQ(read_numbers(out), Numbers(500, 6));
+}
+
+TEST_F(Forall, OnAHostAnyCallableWillDoAndMayNest) {
+  Array a(1000, 1);
+  std::atomic<std::int64_t> inner{0};
+  forall(a.size(), [&](std::int64_t i) {
+    a[i] += i;
+    if (i % 100 == 0) forall(10, [&](std::int64_t j) { inner += j; });
+  });
+  EXPECT_EQ(a[999], 1000);
+  EXPECT_EQ(inner, 450);
+}
+
+TEST_F(Forall, OnAHostAnExceptionReachesTheCaller) {
+  const std::out_of_range failure{"777"};
+  // Without a captured reference, hipcc would compile this for the GPU too.
+  const auto throwing = [&](std::int64_t i) {
+    if (i == 777) throw failure;
+  };
+  EXPECT_THROW(forall(1000, throwing), std::out_of_range);
+}
+
+TEST_F(Forall, OnAHostItUsesAsManyThreadsAsTheSettingSays) {
+  for (const int threads : {1, 3}) {
+    restart([&](apse_config& config) { config.host_threads = threads; });
+    std::mutex mutex;
+    std::set<std::thread::id> seen;
+    const auto count = [&] {
+      const std::lock_guard lock{mutex};
+      seen.insert(std::this_thread::get_id());
+      return static_cast<int>(seen.size());
+    };
+    forall(1000, [&](std::int64_t /*index*/) {
+      while (count() < threads) std::this_thread::yield();
+    });
+    EXPECT_EQ(std::ssize(seen), threads);
+  }
+}
+
+}  // namespace
+}  // namespace apse::test
