@@ -1,8 +1,54 @@
+# CMake's own HIP language does not work with Debian's packages, so hipcc runs as a custom command.
+if(APSE_HAS_HIPCC)
+  list(TRANSFORM APSE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE offload_flags)
+  # With nvcc installed too, hipcc would choose NVIDIA's platform.
+  set(APSE_HIPCC_COMMAND
+    ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${APSE_HIP_COMPILER} ${offload_flags} -std=c++20)
+endif()
+
+# Compiles <source> with the include directories and definitions of <target>, into <out_object>.
+function(apse_hipcc_object target source out_object)
+  cmake_path(ABSOLUTE_PATH source NORMALIZE)
+  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
+  string(MAKE_C_IDENTIFIER ${name} flat_name)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}.${flat_name}.o)
+  set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+  # Naming /usr/include would put it before the compiler's own headers.
+  set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include$>")
+  set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+  set(flags -Wall -Wextra -Wshadow -fPIC $<$<BOOL:${APSE_WERROR}>:-Werror>
+            $<IF:$<CONFIG:Debug>,-O1,-O3$<SEMICOLON>-DNDEBUG>)
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+    COMMAND ${APSE_HIPCC_COMMAND} "${flags}" "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>"
+            "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
+            -MD -MF ${object}.d -c ${source} -o ${object}
+    COMMENT "Building HIP object for ${name}" COMMAND_EXPAND_LISTS VERBATIM)
+  set(${out_object} ${object} PARENT_SCOPE)
+endfunction()
+
+function(apse_hip_kernels target)
+  get_target_property(type ${target} TYPE)
+  foreach(source IN LISTS ARGN)
+    apse_hipcc_object(${target} ${source} object)
+    target_sources(${target} PRIVATE ${object})
+    # An object library passes on only what it has compiled itself.
+    if(type STREQUAL "OBJECT_LIBRARY")
+      target_sources(${target} INTERFACE ${object})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(${target} PUBLIC apse_hip_runtime)
+endfunction()
+
 # apse_kernels(<target> <source>...)
 #
 # Adds C++ sources that hold APSE_KERNEL code to a target. They go through the GPU compiler if there
 # is one, and otherwise through the C++ compiler, for the CPU back end alone.
 function(apse_kernels target)
+  if(APSE_HAS_HIPCC)
+    apse_hip_kernels(${target} ${ARGN})
+    return()
+  endif()
   target_sources(${target} PRIVATE ${ARGN})
   if(APSE_HAS_CUDA)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)

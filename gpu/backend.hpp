@@ -6,6 +6,7 @@
 
 #include <apse/launch.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "gpu/file_descriptor.hpp"
 #include "gpu/memory_source.hpp"
 
 namespace apse::impl::gpu {
@@ -40,13 +42,25 @@ struct Event {
 enum class Direction : std::uint8_t { to_device, to_host, on_device };
 
 struct Launch {
-  void* function;  ///< From Backend::load().
+  void* function;  ///< From Backend::load() or Backend::find_function().
   apse_shape shape;
   std::span<const apse_arg> args;
 };
 
+/// A kernel image, loaded for every GPU.
+struct Module {
+  void* handle = nullptr;
+};
+
+/// What another process of the same node needs to reach a slab.
+struct SlabHandle {
+  std::size_t bytes = 0;
+  FileDescriptor file{};  ///< Open if the slab is mapped. It travels over a Unix socket.
+  std::array<std::byte, 64> token{};  ///< Plain data that names a plain slab.
+};
+
 /// As a MemorySource it serves device and pinned spaces, and every GPU that reaches a space can use
-/// what comes from it. All streams, events and memory are given back before it is destroyed.
+/// what comes from it. Streams, events, modules and memory are given back before it is destroyed.
 class Backend : public MemorySource {
  public:
   // --- Devices ---
@@ -88,6 +102,30 @@ class Backend : public MemorySource {
   virtual void* load(int gpu, void* code) = 0;
   /// Copies the arguments. A shape that the kernel cannot have is APSE_ERR_INVALID.
   virtual void launch(Stream stream, const Launch& launch) = 0;
+
+  // --- Modules. These may wait for running kernels. ---
+
+  /// Copies a fat binary, cubin or PTX; a HIP code object; or, on the CPU back end, a shared object
+  /// whose kernels are apse_host_entry functions. One that is damaged or for another architecture
+  /// is APSE_ERR_INVALID, here or, if the driver is lazy, in find_function().
+  virtual Module load_module(std::span<const std::byte> image) = 0;
+  /// As load(), for a module's kernel. Null if it has none of that name.
+  virtual void* find_function(int gpu, Module module, const std::string& name) = 0;
+  /// Its launches have finished.
+  virtual void unload_module(Module module) = 0;
+
+  // --- Slabs that cross between processes ---
+
+  /// Takes exactly what one map() was given, or where the granule is 0, what one allocate() gave.
+  /// Importers close the slab before it is given back. APSE_ERR_UNSUPPORTED unless the space is
+  /// exportable and the driver can share such memory.
+  virtual SlabHandle export_slab(Space space, Range slab) = 0;
+  /// Lets this process use another's slab as if it were of `space`, which is of the slab's kind;
+  /// device memory serves that one GPU. Where the space has a granule the slab is mapped `at` a
+  /// free part of a reservation, so that neighbours stay neighbours; elsewhere the driver chooses.
+  virtual Range import_slab(Space space, const SlabHandle& handle, Address at) = 0;
+  /// Takes what import_slab() gave, once no queued work uses it.
+  virtual void close_slab(Space space, Range slab) = 0;
 };
 
 }  // namespace apse::impl::gpu

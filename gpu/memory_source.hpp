@@ -15,6 +15,8 @@ struct Space {
 
   Kind kind;
   int index;  ///< The GPU, or the NUMA node of host memory.
+  /// Its slabs can go to other processes. That has a price, such as an open file for each.
+  bool is_exportable = false;
 
   friend bool operator==(Space, Space) = default;
 };

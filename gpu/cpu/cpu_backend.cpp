@@ -7,9 +7,12 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/scope_exit.hpp"
 #include "gpu/cpu/host_launch.hpp"
 #include "gpu/cpu/ledger.hpp"
 #include "gpu/cpu/queue.hpp"
+#include "gpu/cpu/shared_object.hpp"
+#include "gpu/cpu/slab_files.hpp"
 #include "gpu/host_memory.hpp"
 
 namespace apse::impl::gpu {
@@ -32,6 +35,9 @@ struct Point {
 };
 
 Queue& queue_of(Stream stream) { return *static_cast<Queue*>(stream.handle); }
+cpu::SharedObject& object_of(Module module) {
+  return *static_cast<cpu::SharedObject*>(module.handle);
+}
 Point& point_of(Event event) { return *static_cast<Point*>(event.handle); }
 
 class CpuBackend final : public Backend {
@@ -60,11 +66,12 @@ class CpuBackend final : public Backend {
     if ((slab.begin | slab.end) % granule(space) != 0) {
       fail(APSE_ERR_BACKEND, "{:#x} to {:#x} is not whole granules", slab.begin, slab.end);
     }
-    memory_.map(space, slab);
+    space.is_exportable ? slab_files_.map(slab) : memory_.map(space, slab);
     ledger_.add(space, slab);
   }
   void unmap(Space space, Range slab) override {
     ledger_.remove(space, slab);
+    if (space.is_exportable) slab_files_.forget(slab);
     memory_.unmap(space, slab);
   }
   Address allocate(Space space, std::size_t bytes) override {
@@ -136,6 +143,28 @@ class CpuBackend final : public Backend {
     });
   }
 
+  Module load_module(std::span<const std::byte> image) override {
+    return {new cpu::SharedObject{image}};
+  }
+  void* find_function(int /*gpu*/, Module module, const std::string& name) override {
+    return object_of(module).find(name);
+  }
+  void unload_module(Module module) override { delete &object_of(module); }
+
+  SlabHandle export_slab(Space space, Range slab) override {
+    if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
+    return {slab.bytes(), slab_files_.duplicate(slab)};
+  }
+  Range import_slab(Space space, const SlabHandle& handle, Address at) override {
+    const Range slab = Range::of(at, handle.bytes);
+    ledger_.add(space, slab);
+    ScopeExit undo{[&] { ledger_.remove(space, slab); }};
+    cpu::map_slab_file(handle.file, slab);
+    undo.dismiss();
+    return slab;
+  }
+  void close_slab(Space space, Range slab) override { unmap(space, slab); }
+
  private:
   static Point end_of(Stream stream) { return {&queue_of(stream), queue_of(stream).end()}; }
 
@@ -171,6 +200,7 @@ class CpuBackend final : public Backend {
   Workers& workers_;
   std::vector<int> card_of_gpu_;
   HostMemory memory_;
+  cpu::SlabFiles slab_files_;
   cpu::Ledger ledger_;
 };
 

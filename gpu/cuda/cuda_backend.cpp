@@ -1,5 +1,7 @@
 #include "gpu/cuda/cuda_backend.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -11,6 +13,7 @@
 #include "gpu/argument_pointers.hpp"
 #include "gpu/cuda/card.hpp"
 #include "gpu/cuda/driver.hpp"
+#include "gpu/image.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -20,7 +23,23 @@ using cuda::OpenCard;
 
 CUstream native(Stream stream) { return static_cast<CUstream>(stream.handle); }
 CUevent native(Event event) { return static_cast<CUevent>(event.handle); }
+CUlibrary native(Module module) { return static_cast<CUlibrary>(module.handle); }
 bool on_device(Space space) { return space.kind == Space::Kind::device; }
+
+/// For the calls that may be the first to look inside an image.
+void check_loading(const char* call, CUresult result) {
+  switch (result) {
+    case CUDA_SUCCESS: return;
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
+      fail(APSE_ERR_INVALID, "the image cannot be loaded: {}", cuda::result_text(result));
+    default: cuda::fail_call(call, result);
+  }
+}
 
 class CudaBackend final : public Backend {
  public:
@@ -75,23 +94,10 @@ class CudaBackend final : public Backend {
   void map(Space space, Range slab) override {
     const CurrentContext current = enter(space);
     const CUmemAllocationProp properties = properties_of(space);
-    // A mapping starts with no access at all, and enabling peer access does not reach it.
-    std::vector<CUmemAccessDesc> grants;
-    const auto grant = [&](CUmemLocation to) {
-      grants.push_back({to, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
-    };
-    for (const OpenCard* user : users_of(space)) {
-      grant({CU_MEM_LOCATION_TYPE_DEVICE, user->ordinal()});
-    }
-    if (!on_device(space)) grant(properties.location);
-
+    const std::vector<CUmemAccessDesc> grants = grants_for(space, users_of(space));
     CUmemGenericAllocationHandle memory{};
     cu_.MemCreate(&memory, slab.bytes(), &properties, 0);
-    const ScopeExit leave_to_the_mapping{[&] { cu_.MemRelease.unchecked(memory); }};
-    cu_.MemMap(slab.begin, slab.bytes(), 0, memory, 0);
-    ScopeExit undo{[&] { cu_.MemUnmap.unchecked(slab.begin, slab.bytes()); }};
-    cu_.MemSetAccess(slab.begin, slab.bytes(), grants.data(), grants.size());
-    undo.dismiss();
+    map_and_release(memory, slab, grants);
   }
 
   void unmap(Space space, Range slab) override {
@@ -208,6 +214,63 @@ class CudaBackend final : public Backend {
     if (result != CUDA_SUCCESS) cuda::fail_call(cu_.LaunchKernel.name, result);
   }
 
+  Module load_module(std::span<const std::byte> image) override {
+    const std::string copy = checked_image(image);
+    const CurrentContext current = enter(0);
+    CUlibrary library{};
+    check_loading(cu_.LibraryLoadData.name,
+                  cu_.LibraryLoadData.unchecked(&library, copy.c_str(), nullptr, nullptr, 0,
+                                                nullptr, nullptr, 0));
+    return {library};
+  }
+
+  void* find_function(int gpu, Module module, const std::string& name) override {
+    const CurrentContext current = enter(gpu);
+    CUkernel kernel{};
+    const CUresult result = cu_.LibraryGetKernel.unchecked(&kernel, native(module), name.c_str());
+    if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
+    check_loading(cu_.LibraryGetKernel.name, result);
+    CUfunction function{};
+    check_loading(cu_.KernelGetFunction.name, cu_.KernelGetFunction.unchecked(&function, kernel));
+    check_loading(cu_.FuncLoad.name, cu_.FuncLoad.unchecked(function));
+    return function;
+  }
+
+  void unload_module(Module module) override { cu_.LibraryUnload(native(module)); }
+
+  SlabHandle export_slab(Space space, Range slab) override {
+    if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
+    const CurrentContext current = enter(space);
+    CUmemGenericAllocationHandle memory{};
+    const CUresult found = cu_.MemRetainAllocationHandle.unchecked(&memory, pointer_to(slab.begin));
+    if (found == CUDA_ERROR_INVALID_VALUE) {
+      fail(APSE_ERR_UNSUPPORTED, "{:#x} to {:#x} is not one mapped slab", slab.begin, slab.end);
+    }
+    if (found != CUDA_SUCCESS) cuda::fail_call(cu_.MemRetainAllocationHandle.name, found);
+    const ScopeExit release_again{[&] { cu_.MemRelease.unchecked(memory); }};
+    int file = -1;
+    cu_.MemExportToShareableHandle(&file, memory, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+    // Otherwise any program that the application starts could keep the memory alive.
+    fcntl(file, F_SETFD, FD_CLOEXEC);
+    return {slab.bytes(), FileDescriptor{file}};
+  }
+
+  Range import_slab(Space space, const SlabHandle& handle, Address at) override {
+    const CurrentContext current = enter(space);
+    // This GPU's peers need not be peers of the slab's card.
+    const std::vector<CUmemAccessDesc> grants =
+        grants_for(space, on_device(space) ? std::vector{&card(space.index)} : users_of(space));
+    CUmemGenericAllocationHandle memory{};
+    cu_.MemImportFromShareableHandle(&memory,
+                                     reinterpret_cast<void*>(std::intptr_t{handle.file.number()}),
+                                     CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    const Range slab = Range::of(at, handle.bytes);
+    map_and_release(memory, slab, grants);
+    return slab;
+  }
+
+  void close_slab(Space space, Range slab) override { unmap(space, slab); }
+
  private:
   struct Gpu {
     const OpenCard* card;
@@ -236,6 +299,9 @@ class CudaBackend final : public Backend {
   CUmemAllocationProp properties_of(Space space) const {
     CUmemAllocationProp properties{};
     properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    if (space.is_exportable) {
+      properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+    }
     if (on_device(space)) {
       properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, card(space.index).ordinal()};
     } else {
@@ -246,6 +312,27 @@ class CudaBackend final : public Backend {
       properties.location = {CU_MEM_LOCATION_TYPE_HOST_NUMA, node};
     }
     return properties;
+  }
+
+  // A mapping starts with no access at all, and enabling peer access does not reach it.
+  std::vector<CUmemAccessDesc> grants_for(Space space,
+                                          const std::vector<const OpenCard*>& users) const {
+    std::vector<CUmemAccessDesc> grants;
+    const auto grant = [&](CUmemLocation to) {
+      grants.push_back({to, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+    };
+    for (const OpenCard* user : users) grant({CU_MEM_LOCATION_TYPE_DEVICE, user->ordinal()});
+    if (!on_device(space)) grant(properties_of(space).location);
+    return grants;
+  }
+
+  void map_and_release(CUmemGenericAllocationHandle memory, Range slab,
+                       std::span<const CUmemAccessDesc> grants) const {
+    const ScopeExit leave_to_the_mapping{[&] { cu_.MemRelease.unchecked(memory); }};
+    cu_.MemMap(slab.begin, slab.bytes(), 0, memory, 0);
+    ScopeExit undo{[&] { cu_.MemUnmap.unchecked(slab.begin, slab.bytes()); }};
+    cu_.MemSetAccess(slab.begin, slab.bytes(), grants.data(), grants.size());
+    undo.dismiss();
   }
 
   // Only plain allocations need this, and it slows the application's own, so it is done late.

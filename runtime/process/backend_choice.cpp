@@ -5,6 +5,7 @@
 #include "base/failure.hpp"
 #include "base/text.hpp"
 #include "gpu/cuda/cuda_backend.hpp"
+#include "gpu/hip/hip_backend.hpp"
 
 namespace apse::impl {
 namespace {
@@ -14,6 +15,9 @@ using Start = std::unique_ptr<gpu::Backend> (*)();
 Start starter_of([[maybe_unused]] apse_backend vendor) {
 #ifdef APSE_HAS_CUDA
   if (vendor == APSE_BACKEND_CUDA) return gpu::start_cuda;
+#endif
+#ifdef APSE_HAS_HIP
+  if (vendor == APSE_BACKEND_HIP) return gpu::start_hip;
 #endif
   return nullptr;
 }

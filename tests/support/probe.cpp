@@ -65,6 +65,22 @@ class Probe::Wrapper final : public Backend {
     noting(Call::launch).launch(stream, launch);
   }
 
+  Module load_module(std::span<const std::byte> image) override {
+    return noting(Call::load_module).load_module(image);
+  }
+  void* find_function(int gpu, Module module, const std::string& name) override {
+    return noting(Call::load).find_function(gpu, module, name);
+  }
+  void unload_module(Module module) override { noting(Call::other).unload_module(module); }
+
+  SlabHandle export_slab(Space space, Range slab) override {
+    return noting(Call::export_slab).export_slab(space, slab);
+  }
+  Range import_slab(Space space, const SlabHandle& handle, Address at) override {
+    return noting(Call::import_slab).import_slab(space, handle, at);
+  }
+  void close_slab(Space space, Range slab) override { noting(Call::other).close_slab(space, slab); }
+
  private:
   Backend& noting(Call call) const {
     probe_.note(call);

@@ -30,6 +30,9 @@ enum class Call : std::uint8_t {
   fill,
   load,
   launch,
+  load_module,
+  export_slab,
+  import_slab,
   other
 };
 

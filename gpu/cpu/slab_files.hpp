@@ -1,0 +1,29 @@
+// The slabs of the CPU back end that cross between processes.
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/units.hpp"
+#include "gpu/file_descriptor.hpp"
+
+namespace apse::impl::gpu::cpu {
+
+/// Maps all of `file` over part of a reservation.
+void map_slab_file(const FileDescriptor& file, Range slab);
+
+/// The files behind exportable slabs. Thread-safe.
+class SlabFiles {
+ public:
+  /// Backs part of a reservation with a new file.
+  void map(Range slab);
+  void forget(Range slab);
+  /// Another descriptor for what map() was given.
+  [[nodiscard]] FileDescriptor duplicate(Range slab) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<Address, FileDescriptor> by_begin_;
+};
+
+}  // namespace apse::impl::gpu::cpu

@@ -1,0 +1,86 @@
+#include "gpu/hip/card.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstddef>
+
+#include "base/failure.hpp"
+
+namespace apse::impl::gpu::hip {
+namespace {
+
+int attribute(int ordinal, hipDeviceAttribute_t which) {
+  int value = 0;
+  driver().DeviceGetAttribute(&value, which, ordinal);
+  return value;
+}
+
+std::string pci_id_of(int ordinal) {
+  std::array<char, 32> id{};
+  // Without an id, only the placement is lost.
+  if (driver().DeviceGetPCIBusId.attempt(id.data(), id.size(), ordinal) != hipSuccess) return {};
+  for (char& letter : id) letter = static_cast<char>(std::tolower(letter));
+  return id.data();
+}
+
+/// From gfx10 on, two units form a workgroup processor, and a mask that parts them can hang it.
+int inseparable_units(int ordinal) {
+  return attribute(ordinal, hipDeviceAttributeComputeCapabilityMajor) >= 10 ? 2 : 1;
+}
+
+}  // namespace
+
+Card describe_card(int ordinal) {
+  const Driver& hip = driver();
+  hipDevice_t device{};
+  hip.DeviceGet(&device, ordinal);
+  std::array<char, 256> name{};
+  hip.DeviceGetName(name.data(), name.size(), device);
+  std::size_t memory = 0;
+  hip.DeviceTotalMem(&memory, device);
+  return {name.data(), pci_id_of(ordinal), memory,
+          attribute(ordinal, hipDeviceAttributeMultiprocessorCount)};
+}
+
+OpenCard::OpenCard(int ordinal, int parts) : ordinal_{ordinal} {
+  const int units = attribute(ordinal, hipDeviceAttributeMultiprocessorCount);
+  split_ = parts == 1 ? CuSplit{units, {}}
+                      : split_compute_units(units, inseparable_units(ordinal), parts);
+  if (split_.units_each == 0) {
+    fail(APSE_ERR_CONFIG,
+         "APSE_SUBLOCALES is too large: card {} has {} compute units, too few for {} parts",
+         ordinal, units, parts);
+  }
+}
+
+hipStream_t OpenCard::create_stream(int part) const {
+  const CurrentDevice current{hip_, ordinal_};
+  hipStream_t stream{};
+  if (split_.masks.empty()) {
+    hip_.StreamCreateWithFlags(&stream, hipStreamNonBlocking);
+  } else {
+    // This takes no flags, so the stream also waits for the null stream, which Apse never uses.
+    const CuMask& mask = split_.masks[static_cast<std::size_t>(part)];
+    hip_.ExtStreamCreateWithCUMask(&stream, static_cast<std::uint32_t>(mask.size()), mask.data());
+  }
+  return stream;
+}
+
+void OpenCard::connect_to(const OpenCard& peer) {
+  if (&peer == this) return;
+  int can = 0;
+  hip_.DeviceCanAccessPeer(&can, ordinal_, peer.ordinal_);
+  if (can == 0) return;
+  const CurrentDevice current{hip_, ordinal_};
+  // A refusal only means that copies between the two are staged.
+  const hipError_t result = hip_.DeviceEnablePeerAccess.attempt(peer.ordinal_, 0);
+  if (result == hipSuccess || result == hipErrorPeerAccessAlreadyEnabled)
+    peers_.push_back(peer.ordinal_);
+}
+
+bool OpenCard::reaches(const OpenCard& other) const {
+  return &other == this || std::ranges::find(peers_, other.ordinal_) != peers_.end();
+}
+
+}  // namespace apse::impl::gpu::hip

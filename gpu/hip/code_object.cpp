@@ -1,0 +1,47 @@
+#include "gpu/hip/code_object.hpp"
+
+#include "base/failure.hpp"
+#include "gpu/image.hpp"
+
+namespace apse::impl::gpu::hip {
+
+CodeObject::CodeObject(std::span<const std::byte> image) : image_{checked_image(image)} {}
+
+CodeObject::~CodeObject() {
+  for (const auto& loaded : by_card_) {
+    ignore_failure([&] {
+      const CurrentDevice current{hip_, loaded.first};
+      hip_.ModuleUnload(loaded.second);
+    });
+  }
+}
+
+void CodeObject::load_on(int card) {
+  const CurrentDevice current{hip_, card};
+  hipModule_t module{};
+  switch (const hipError_t result = hip_.ModuleLoadData.attempt(&module, image_.c_str())) {
+    case hipErrorInvalidValue:
+    case hipErrorInvalidImage:
+    case hipErrorInvalidKernelFile:
+    case hipErrorInvalidSource:
+    case hipErrorNoBinaryForGpu:
+    case hipErrorSharedObjectInitFailed:
+    case hipErrorSharedObjectSymbolNotFound:
+      fail(APSE_ERR_INVALID, "the image cannot be loaded on card {}: {}", card,
+           result_text(result));
+    default: hip_.ModuleLoadData.check(result);
+  }
+  by_card_[card] = module;
+}
+
+Function* CodeObject::find(int card, const std::string& name) {
+  const CurrentDevice current{hip_, card};
+  hipFunction_t function{};
+  const hipError_t result =
+      hip_.ModuleGetFunction.attempt(&function, by_card_.at(card), name.c_str());
+  if (result == hipErrorNotFound) return nullptr;
+  hip_.ModuleGetFunction.check(result);
+  return functions_.keep({.in_module = function});
+}
+
+}  // namespace apse::impl::gpu::hip

@@ -1,0 +1,128 @@
+// The entry points of libamdhip64, found at run time.
+#pragma once
+
+#ifndef __HIP_PLATFORM_AMD__
+#define __HIP_PLATFORM_AMD__  // NOLINT(*-reserved-identifier)
+#endif
+// Overloads would hide the entry points' types.
+#define __HIP_DISABLE_CPP_FUNCTIONS__  // NOLINT(*-reserved-identifier)
+#include <hip/hip_runtime_api.h>
+
+#include <string>
+#include <type_traits>
+
+namespace apse::impl::gpu::hip {
+
+// Each has had one name and signature since HIP 5. hipGetDeviceProperties has not, so it is
+// avoided.
+#define APSE_HIP_ENTRY_POINTS(X) \
+  X(GetLastError)                \
+  X(PeekAtLastError)             \
+  X(GetDeviceCount)              \
+  X(GetDevice)                   \
+  X(SetDevice)                   \
+  X(DeviceGet)                   \
+  X(DeviceGetName)               \
+  X(DeviceGetPCIBusId)           \
+  X(DeviceTotalMem)              \
+  X(DeviceGetAttribute)          \
+  X(DeviceCanAccessPeer)         \
+  X(DeviceEnablePeerAccess)      \
+  X(Malloc)                      \
+  X(Free)                        \
+  X(HostMalloc)                  \
+  X(HostFree)                    \
+  X(IpcGetMemHandle)             \
+  X(IpcOpenMemHandle)            \
+  X(IpcCloseMemHandle)           \
+  X(StreamCreateWithFlags)       \
+  X(ExtStreamCreateWithCUMask)   \
+  X(StreamDestroy)               \
+  X(StreamQuery)                 \
+  X(StreamSynchronize)           \
+  X(StreamWaitEvent)             \
+  X(EventCreateWithFlags)        \
+  X(EventDestroy)                \
+  X(EventRecord)                 \
+  X(EventQuery)                  \
+  X(EventSynchronize)            \
+  X(MemcpyAsync)                 \
+  X(MemsetD8Async)               \
+  X(MemsetD16Async)              \
+  X(MemsetD32Async)              \
+  X(FuncGetAttributes)           \
+  X(LaunchKernel)                \
+  X(ModuleLoadData)              \
+  X(ModuleGetFunction)           \
+  X(ModuleLaunchKernel)          \
+  X(ModuleUnload)
+
+/// HIP keeps a last error for each thread, which the application would take for its own.
+[[gnu::cold]] void forget_last_error(hipError_t result);
+
+/// As "hipErrorNoDevice (no ROCm-capable device is detected)".
+std::string result_text(hipError_t result);
+
+[[noreturn, gnu::cold]] void fail_call(const char* name, hipError_t result);
+
+template <class Function>
+struct EntryPoint;
+
+template <class... Parameters>
+struct EntryPoint<hipError_t (*)(Parameters...)> {
+  const char* name = "";
+  hipError_t (*address)(Parameters...) = nullptr;
+
+  [[nodiscard]] hipError_t attempt(std::type_identity_t<Parameters>... arguments) const {
+    const hipError_t result = address(arguments...);
+    if (result != hipSuccess) forget_last_error(result);
+    return result;
+  }
+  /// Throws a Failure that names the call, unless it succeeds.
+  void operator()(std::type_identity_t<Parameters>... arguments) const {
+    check(attempt(arguments...));
+  }
+  /// For queries: false if the answer is "not ready".
+  [[nodiscard]] bool ready(std::type_identity_t<Parameters>... arguments) const {
+    const hipError_t result = attempt(arguments...);
+    if (result != hipErrorNotReady) check(result);
+    return result == hipSuccess;
+  }
+  void check(hipError_t result) const {
+    if (result != hipSuccess) fail_call(name, result);
+  }
+};
+
+struct Driver {
+#define APSE_DECLARE(name) EntryPoint<decltype(&hip##name)> name;
+  APSE_HIP_ENTRY_POINTS(APSE_DECLARE)
+#undef APSE_DECLARE
+  decltype(&hipGetErrorName) GetErrorName = nullptr;
+  decltype(&hipGetErrorString) GetErrorString = nullptr;
+};
+
+/// Loads the runtime of the headers' major version on first use. Throws APSE_ERR_UNSUPPORTED if it
+/// is missing.
+const Driver& driver();
+
+/// Makes a card this thread's for a scope, and then puts the application's back.
+class CurrentDevice {
+ public:
+  CurrentDevice(const Driver& hip, int ordinal) {
+    hip.GetDevice(&previous_);
+    if (previous_ == ordinal) return;
+    hip.SetDevice(ordinal);
+    switched_with_ = &hip;
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice() {
+    if (switched_with_ != nullptr) static_cast<void>(switched_with_->SetDevice.attempt(previous_));
+  }
+
+ private:
+  const Driver* switched_with_ = nullptr;
+  int previous_ = 0;
+};
+
+}  // namespace apse::impl::gpu::hip

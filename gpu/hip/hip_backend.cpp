@@ -1,0 +1,234 @@
+#include "gpu/hip/hip_backend.hpp"
+
+#include <bit>
+#include <cstdlib>
+#include <map>
+#include <vector>
+
+#include "base/failure.hpp"
+#include "gpu/hip/card.hpp"
+#include "gpu/hip/code_object.hpp"
+#include "gpu/hip/driver.hpp"
+#include "gpu/hip/function.hpp"
+#include "gpu/hip/pinned_memory.hpp"
+
+namespace apse::impl::gpu {
+namespace {
+
+using hip::CodeObject;
+using hip::CurrentDevice;
+using hip::OpenCard;
+
+hipStream_t native(Stream stream) { return static_cast<hipStream_t>(stream.handle); }
+hipEvent_t native(Event event) { return static_cast<hipEvent_t>(event.handle); }
+CodeObject& object_of(Module module) { return *static_cast<CodeObject*>(module.handle); }
+bool is_device(Space space) { return space.kind == Space::Kind::device; }
+
+hipMemcpyKind kind_of(Direction direction) {
+  switch (direction) {
+    case Direction::to_device: return hipMemcpyHostToDevice;
+    case Direction::to_host: return hipMemcpyDeviceToHost;
+    default: return hipMemcpyDeviceToDevice;
+  }
+}
+
+[[noreturn]] void refuse_mapping() { fail(APSE_ERR_UNSUPPORTED, "HIP has plain slabs only"); }
+
+void expect_shareable(Space space) {
+  if (!is_device(space))
+    fail(APSE_ERR_UNSUPPORTED, "HIP shares only device memory between processes");
+}
+
+class HipBackend final : public Backend {
+ public:
+  explicit HipBackend(int card_count) {
+    for (int ordinal = 0; ordinal < card_count; ++ordinal)
+      cards_.push_back(hip::describe_card(ordinal));
+  }
+
+  apse_backend kind() const override { return APSE_BACKEND_HIP; }
+  std::vector<Card> cards() const override { return cards_; }
+
+  std::vector<int> open(std::span<const int> card_of_gpu) override {
+    std::map<int, int> parts;
+    for (const int ordinal : card_of_gpu) ++parts[ordinal];
+    std::map<int, int> next_part;
+    std::vector<int> granted;
+    for (const int ordinal : card_of_gpu) {
+      const OpenCard& opened = open_.try_emplace(ordinal, ordinal, parts[ordinal]).first->second;
+      gpus_.push_back({&opened, next_part[ordinal]++});
+      granted.push_back(opened.units_per_part());
+    }
+    for (auto& from : open_) {
+      for (const auto& to : open_) from.second.connect_to(to.second);
+    }
+    return granted;
+  }
+
+  bool reaches(int from, int to) const override { return card(from).reaches(card(to)); }
+
+  // HIP's calls for mapping are in beta, and a granule of 0 tells the pools not to ask.
+  std::size_t granule(Space /*space*/) const override { return 0; }
+  Address reserve(Space /*space*/, std::size_t /*bytes*/) override { refuse_mapping(); }
+  void release(Space /*space*/, Range /*reservation*/) override { refuse_mapping(); }
+  void map(Space /*space*/, Range /*slab*/) override { refuse_mapping(); }
+  void unmap(Space /*space*/, Range /*slab*/) override { refuse_mapping(); }
+
+  Address allocate(Space space, std::size_t bytes) override {
+    const CurrentDevice current = enter(space);
+    if (!is_device(space)) return hip::allocate_pinned(bytes, space.index);
+    void* memory = nullptr;
+    hip_.Malloc(&memory, bytes);
+    return address_of(memory);
+  }
+
+  void free(Space space, Range allocation) override {
+    const CurrentDevice current = enter(space);
+    (is_device(space) ? hip_.Free : hip_.HostFree)(pointer_to(allocation.begin));
+  }
+
+  Stream create_stream(int gpu, const std::string& /*name*/) override {
+    return {gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part)};
+  }
+  void destroy_stream(Stream stream) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip_.StreamDestroy(native(stream));
+  }
+  bool stream_done(Stream stream) override {
+    const CurrentDevice current = enter(stream.gpu);
+    return hip_.StreamQuery.ready(native(stream));
+  }
+  void wait_stream(Stream stream) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip_.StreamSynchronize(native(stream));
+  }
+
+  Event create_event(int gpu) override {
+    const CurrentDevice current = enter(gpu);
+    hipEvent_t event{};
+    // Whoever follows the event may be another card, which does not see this one's caches.
+    hip_.EventCreateWithFlags(&event, hipEventDisableTiming | hipEventReleaseToSystem);
+    return {gpu, event};
+  }
+  void destroy_event(Event event) override {
+    const CurrentDevice current = enter(event.gpu);
+    hip_.EventDestroy(native(event));
+  }
+  void record(Event event, Stream stream) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip_.EventRecord(native(event), native(stream));
+  }
+  bool event_done(Event event) override {
+    const CurrentDevice current = enter(event.gpu);
+    return hip_.EventQuery.ready(native(event));
+  }
+  void wait_event(Event event) override {
+    const CurrentDevice current = enter(event.gpu);
+    hip_.EventSynchronize(native(event));
+  }
+  void follow(Stream stream, Event event) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip_.StreamWaitEvent(native(stream), native(event), 0);
+  }
+
+  void copy(Stream stream, Address dst, Address src, std::size_t bytes,
+            Direction direction) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip_.MemcpyAsync(pointer_to(dst), pointer_to(src), bytes, kind_of(direction), native(stream));
+  }
+
+  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
+    const CurrentDevice current = enter(stream.gpu);
+    void* const first = pointer_to(dst.begin);
+    const std::size_t count = dst.bytes() / width;
+    switch (width) {
+      case 1:
+        return hip_.MemsetD8Async(first, static_cast<std::uint8_t>(word), count, native(stream));
+      case 2:
+        return hip_.MemsetD16Async(first, static_cast<std::uint16_t>(word), count, native(stream));
+      default: return hip_.MemsetD32Async(first, std::bit_cast<int>(word), count, native(stream));
+    }
+  }
+
+  void* load(int gpu, void* code) override {
+    const CurrentDevice current = enter(gpu);
+    // HIP has no call for this, but loads a kernel to answer any question about it.
+    hipFuncAttributes unused{};
+    const hipError_t result = hip_.FuncGetAttributes.attempt(&unused, code);
+    if (result == hipErrorInvalidDeviceFunction || result == hipErrorNoBinaryForGpu) {
+      fail(APSE_ERR_UNSUPPORTED, "it has no code for the architecture of card {}: {}",
+           card(gpu).ordinal(), hip::result_text(result));
+    }
+    hip_.FuncGetAttributes.check(result);
+    return functions_.keep({.in_program = code});
+  }
+
+  void launch(Stream stream, const Launch& launch) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hip::launch(hip_, native(stream), launch);
+  }
+
+  Module load_module(std::span<const std::byte> image) override {
+    auto object = std::make_unique<CodeObject>(image);
+    for (const auto& opened : open_) object->load_on(opened.first);
+    return {object.release()};
+  }
+  void* find_function(int gpu, Module module, const std::string& name) override {
+    return object_of(module).find(card(gpu).ordinal(), name);
+  }
+  void unload_module(Module module) override { delete &object_of(module); }
+
+  SlabHandle export_slab(Space space, Range slab) override {
+    if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
+    expect_shareable(space);
+    const CurrentDevice current = enter(space);
+    hipIpcMemHandle_t handle{};
+    hip_.IpcGetMemHandle(&handle, pointer_to(slab.begin));
+    return {.bytes = slab.bytes(), .token = std::bit_cast<decltype(SlabHandle::token)>(handle)};
+  }
+  Range import_slab(Space space, const SlabHandle& handle, Address /*at*/) override {
+    expect_shareable(space);
+    const CurrentDevice current = enter(space);
+    void* memory = nullptr;
+    hip_.IpcOpenMemHandle(&memory, std::bit_cast<hipIpcMemHandle_t>(handle.token),
+                          hipIpcMemLazyEnablePeerAccess);
+    return Range::of(address_of(memory), handle.bytes);
+  }
+  void close_slab(Space space, Range slab) override {
+    const CurrentDevice current = enter(space);
+    hip_.IpcCloseMemHandle(pointer_to(slab.begin));
+  }
+
+ private:
+  struct Gpu {
+    const OpenCard* card;
+    int part;
+  };
+
+  const OpenCard& card(int gpu) const { return *gpus_[static_cast<std::size_t>(gpu)].card; }
+  CurrentDevice enter(int gpu) const { return {hip_, card(gpu).ordinal()}; }
+  CurrentDevice enter(Space space) const { return enter(is_device(space) ? space.index : 0); }
+
+  const hip::Driver& hip_ = hip::driver();
+  std::vector<Card> cards_;
+  std::map<int, OpenCard> open_;
+  std::vector<Gpu> gpus_;
+  hip::Functions functions_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> start_hip() {
+  // Streams that share a hardware queue wait for each other, and by default a card's streams share
+  // four. Yet with more queues than it has slots, a card takes turns even with the idle ones.
+  setenv("GPU_MAX_HW_QUEUES", "16", /*replace=*/0);  // NOLINT(concurrency-mt-unsafe)
+  const hip::Driver& hip = hip::driver();
+  int count = 0;
+  // This also starts HIP. With no card, hipInit would give a less telling error.
+  hipError_t result = hip.GetDeviceCount.attempt(&count);
+  if (result == hipSuccess && count == 0) result = hipErrorNoDevice;
+  if (result != hipSuccess) fail(APSE_ERR_UNSUPPORTED, "{}", hip::result_text(result));
+  return std::make_unique<HipBackend>(count);
+}
+
+}  // namespace apse::impl::gpu
