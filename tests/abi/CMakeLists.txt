@@ -1,11 +1,19 @@
 # Every public header compiles alone: the C ones as C11, the others as C++20.
 file(GLOB_RECURSE c_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.h)
 file(GLOB_RECURSE cxx_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
-set(strictly -Wall -Wextra -Wpedantic -Werror -fsyntax-only
-             -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_BINARY_DIR}/include)
-add_test(NAME abi.CHeadersStandAlone COMMAND ${CMAKE_C_COMPILER} -std=c11 ${strictly} -x c ${c_headers})
-add_test(NAME abi.CxxHeadersStandAlone
-         COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 ${strictly} -x c++-header ${cxx_headers})
+add_library(apse_headers_alone OBJECT)
+target_link_libraries(apse_headers_alone PRIVATE apse_headers)
+foreach(header IN LISTS c_headers cxx_headers)
+  cmake_path(RELATIVE_PATH header BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/include)
+  string(REGEX REPLACE "\\.h(pp)?$" "" stem ${header})
+  if(header MATCHES "\\.h$")
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/${stem}.c)
+  else()
+    set(source ${CMAKE_CURRENT_BINARY_DIR}/${stem}.cpp)
+  endif()
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n")
+  target_sources(apse_headers_alone PRIVATE ${source})
+endforeach()
 
 add_test(NAME abi.ExportsWhatItDeclares
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:apse> ${c_headers})
@@ -17,3 +25,13 @@ foreach(hidden "" -1)
   add_test(NAME abi.FallsBack${hidden}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_fallback.sh $<TARGET_FILE:apse-fallback> "${hidden}")
 endforeach()
+
+# The program on the README's first screen, by the plain C++ compiler.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
+file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
+string(REGEX MATCH "```cpp\n([^`]*)```" readme "${readme}")
+file(CONFIGURE OUTPUT readme.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
+add_executable(apse-readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
+target_link_libraries(apse-readme PRIVATE Apse::apse)
+add_test(NAME abi.ReadmeProgram COMMAND apse-readme)
+set_tests_properties(abi.ReadmeProgram PROPERTIES ENVIRONMENT "APSE_BACKEND=cpu;APSE_SUBLOCALES=2")
