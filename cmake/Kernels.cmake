@@ -3,7 +3,8 @@ if(APSE_HAS_HIPCC)
   list(TRANSFORM APSE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE offload_flags)
   # With nvcc installed too, hipcc would choose NVIDIA's platform.
   set(APSE_HIPCC_COMMAND
-    ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${APSE_HIP_COMPILER} ${offload_flags} -std=c++20)
+    ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${APSE_HIP_COMPILER} ${offload_flags} -std=c++20
+    -isystem ${CMAKE_CURRENT_LIST_DIR}/hipcc)
 endif()
 
 # Compiles <source> with the include directories and definitions of <target>, into <out_object>.
