@@ -8,9 +8,12 @@ if(APSE_HAS_CUDA)
             HINTS ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES cccl REQUIRED)
   target_include_directories(apse_bench_settings SYSTEM INTERFACE ${APSE_CUB_INCLUDE_DIR})
   include(vendor/PyTorch.cmake)
+elseif(APSE_HAS_HIPCC)
+  target_link_libraries(apse_bench_settings INTERFACE apse_hip_runtime)
 endif()
 target_compile_definitions(apse_bench_settings INTERFACE
-  APSE_BENCH_VENDOR=$<BOOL:${APSE_HAS_CUDA}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
+  APSE_BENCH_VENDOR=$<OR:$<BOOL:${APSE_HAS_CUDA}>,$<BOOL:${APSE_HAS_HIPCC}>>
+  APSE_BENCH_HIP=$<BOOL:${APSE_HAS_HIPCC}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
 
 add_executable(apse-bench main.cpp harness/machine.cpp harness/measure.cpp harness/report_json.cpp
                           harness/report_text.cpp harness/result.cpp)
@@ -23,7 +26,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS benchmarks/*.cpp)
 foreach(source IN LISTS sources)
   if(source MATCHES "_kernels\\.cpp$")
     list(APPEND kernel_sources ${source})
-  elseif(APSE_HAS_CUDA OR NOT source MATCHES "_vendor\\.cpp$")
+  elseif(APSE_HAS_CUDA OR APSE_HAS_HIPCC OR NOT source MATCHES "_vendor\\.cpp$")
     target_sources(apse-bench PRIVATE ${source})
   endif()
 endforeach()

@@ -1,5 +1,7 @@
 // The caching allocators that people use with a GPU today.
+#if !APSE_BENCH_HIP
 #include <cub/util_allocator.cuh>
+#endif
 
 #include <cstring>
 
@@ -36,6 +38,11 @@ struct KeptPool : OnStream {
   void free(void* block) const { vendor::free_to_pool(block, stream()); }
 };
 
+#if APSE_BENCH_HIP
+Contender cub_peer(Target /*target*/) {
+  return {.name = "CUB", .skipped = "this is a build for HIP"};
+}
+#else
 /// One for all threads, as in a real program. It lasts for one sample: its blocks remember streams.
 cub::CachingDeviceAllocator* shared_cub = nullptr;
 
@@ -56,6 +63,9 @@ double time_cub_pairs(int threads, int pairs) {
   shared_cub = nullptr;
   return microseconds;
 }
+
+Contender cub_peer(Target target) { return {"CUB", time_cub_pairs, target}; }
+#endif
 
 struct PyTorchDevice : OnStream {
   using OnStream::OnStream;
@@ -92,7 +102,7 @@ Peers vendor_peers() {
   constexpr Target kFiveTimesFaster = at_most(1.0 / 5);
   constexpr Target kTwiceAsFast = at_most(1.0 / 2);
   return {.device = {pytorch_peer<PyTorchDevice>(kFiveTimesFaster),
-                     {"CUB", time_cub_pairs, kFiveTimesFaster},
+                     cub_peer(kFiveTimesFaster),
                      {vendor::kPoolCallName, time_pairs<KeptPool>, kFiveTimesFaster}},
           .pinned = {pytorch_peer<PyTorchPinned>(kTwiceAsFast)}};
 }

@@ -9,7 +9,9 @@
 #include "harness/benchmark.hpp"
 #include "harness/measure.hpp"
 
-#if APSE_BENCH_VENDOR
+#if APSE_BENCH_HIP
+#include "vendor/runtime.hpp"
+#elif APSE_BENCH_VENDOR
 #include "vendor/cuda_driver.hpp"
 #endif
 
@@ -23,7 +25,7 @@ constexpr int kWarmUp = 50;
 // The kernels count their runs in a global, so that they are checked and yet take no argument.
 // One stream runs them at a time.
 #if APSE_BENCH_VENDOR
-__device__ std::uint64_t device_runs = 0;
+[[maybe_unused]] __device__ std::uint64_t device_runs = 0;
 #endif
 
 APSE_KERNEL std::uint64_t& runs() {
@@ -94,13 +96,15 @@ std::vector<Row> vendor_rows() {
     vendor::wait(*stream);
   };
   const auto by_runtime = [handle] { count_run<<<1, 1, 0, handle>>>(); };
+  std::vector rows{checked_row("<<<>>>", [=] { return time_batch(by_runtime, wait); })};
+  rows[0].target = at_most(1.02);
+#if !APSE_BENCH_HIP  // HIP has no layer beneath its runtime.
   const auto by_driver = [handle, launch_kernel = vendor::Driver{}.launch_kernel,
                           function = vendor::driver_function(reinterpret_cast<void*>(count_run))] {
     vendor::check(launch_kernel(function, 1, 1, 1, 1, 1, 1, 0, handle, nullptr, nullptr));
   };
-  std::vector rows{checked_row("<<<>>>", [=] { return time_batch(by_runtime, wait); }),
-                   checked_row("cuLaunchKernel", [=] { return time_batch(by_driver, wait); })};
-  rows[0].target = at_most(1.02);
+  rows.push_back(checked_row("cuLaunchKernel", [=] { return time_batch(by_driver, wait); }));
+#endif
   return rows;
 }
 #endif

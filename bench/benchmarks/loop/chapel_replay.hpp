@@ -3,7 +3,12 @@
 #pragma once
 
 #include "benchmarks/loop/stream_worker.hpp"
+
+#if APSE_BENCH_HIP
+#include "vendor/hip_driver.hpp"
+#else
 #include "vendor/cuda_driver.hpp"
+#endif
 
 namespace bench::loop {
 
@@ -18,7 +23,7 @@ class ChapelReplay : public StreamWorker {
     void* descriptor = nullptr;
     switch_context();
     vendor::check(driver_.mem_alloc_host(&descriptor, kDescriptorBytes));
-    CUdeviceptr device = 0;
+    vendor::DeviceAddress device{};
     switch_context();
     vendor::check(driver_.mem_alloc(&device, kBytes));
 
@@ -40,23 +45,19 @@ class ChapelReplay : public StreamWorker {
  private:
   static constexpr std::size_t kDescriptorBytes = 128;
 
-  static CUdeviceptr address_of(const void* host) { return reinterpret_cast<CUdeviceptr>(host); }
+  static vendor::DeviceAddress address_of(void* host) {
+    return reinterpret_cast<vendor::DeviceAddress>(host);
+  }
 
   /// Chapel asks twice, and finds the right context current.
   void switch_context() const {
-    CUcontext current = nullptr;
-    vendor::check(driver_.ctx_get_current(&current));
-    vendor::check(driver_.ctx_get_current(&current));
+    driver_.ask_current_context();
+    driver_.ask_current_context();
   }
 
-  void classify(CUdeviceptr address) const {
-    unsigned type = 0;
-    const CUresult status =
-        driver_.pointer_get_attribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address);
-    if (status != CUDA_ERROR_INVALID_VALUE) vendor::check(status);  // That one means pageable.
-  }
+  void classify(vendor::DeviceAddress address) const { driver_.ask_memory_type(address); }
 
-  void prepare_to_free(CUdeviceptr address) const {
+  void prepare_to_free(vendor::DeviceAddress address) const {
     classify(address);
     switch_context();
     classify(address);
