@@ -26,6 +26,9 @@ TEST_F(Reuse, AnotherTasksQueuedReadOfTheInteriorSeesTheOldBytes) {
 }
 
 TEST_F(Reuse, GatheringFreeBlocksLeavesOneWithAPendingWriteAlone) {
+  if (probe.inner().granule({impl::gpu::Space::Kind::device, 0}) == 0) {
+    GTEST_SKIP() << "freeing a plain slab would wait for the gate";
+  }
   const apse_ptr x = allocate(gpu(), MiB);
   const Gate gate = new_gate();
   gate.hold(gpu());

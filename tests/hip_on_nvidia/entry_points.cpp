@@ -1,0 +1,136 @@
+#include "tests/hip_on_nvidia/entry_points.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "tests/hip_on_nvidia/nvidia_platform.hpp"
+
+namespace apse::test {
+namespace {
+
+// Most calls are alike on both platforms, down to their constants. These are the others.
+
+// AMD's values of flags that mean nothing to CUDA, which would refuse them.
+constexpr unsigned kHostMallocNumaUser = 0x2000'0000;
+constexpr unsigned kHostMallocCoherent = 0x4000'0000;
+constexpr unsigned kEventReleaseToSystem = 0x8000'0000;
+
+/// CUDA grows its table of streams by waiting for every kernel, gates included.
+void make_room_for_streams() {
+  std::vector<hipStream_t> streams(256);
+  for (hipStream_t& stream : streams) static_cast<void>(hipStreamCreate(&stream));
+  for (hipStream_t stream : streams) static_cast<void>(hipStreamDestroy(stream));
+}
+
+hipError_t get_device_count(int* count) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): as in the back end, which has just set the one
+  if (const char* const queues = std::getenv("GPU_MAX_HW_QUEUES")) {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues, /*replace=*/0);
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+  const hipError_t result = hipGetDeviceCount(count);
+  static std::once_flag once;
+  if (result == hipSuccess) std::call_once(once, make_room_for_streams);
+  return result;
+}
+
+/// On AMD's platform a new thread has a device at once. Calls into CUDA's driver need it set.
+hipError_t get_device(int* device) {
+  thread_local bool has_context = false;
+  const hipError_t result = hipGetDevice(device);
+  if (result != hipSuccess || has_context) return result;
+  has_context = true;
+  return hipSetDevice(*device);
+}
+
+hipError_t host_malloc(void** memory, std::size_t bytes, unsigned flags) {
+  // CUDA's is always coherent, so forgetting to ask would otherwise go unnoticed.
+  if ((flags & kHostMallocCoherent) == 0) return hipErrorInvalidValue;
+  return hipHostMalloc(memory, bytes, flags & ~(kHostMallocCoherent | kHostMallocNumaUser));
+}
+
+hipError_t create_event(hipEvent_t* event, unsigned flags) {
+  return hipEventCreateWithFlags(event, flags & ~kEventReleaseToSystem);
+}
+
+/// The one flag that there is has another value on each platform.
+hipError_t open_memory(void** memory, hipIpcMemHandle_t handle, unsigned /*flags*/) {
+  return hipIpcOpenMemHandle(memory, handle, hipIpcMemLazyEnablePeerAccess);
+}
+
+/// CUDA has no masks. This checks that one names some unit, and then uses the whole card.
+hipError_t create_masked_stream(hipStream_t* stream, std::uint32_t words,
+                                const std::uint32_t* mask) {
+  const auto is_zero = [](std::uint32_t word) { return word == 0; };
+  return std::ranges::all_of(std::span{mask, words}, is_zero) ? hipErrorInvalidValue
+                                                              : hipStreamCreate(stream);
+}
+
+/// The two platforms' structs differ, and the back end reads neither.
+hipError_t load_function(void* /*attributes*/, const void* function) {
+  hipFuncAttributes attributes{};
+  return hipFuncGetAttributes(&attributes, function);
+}
+
+}  // namespace
+
+void* hip_entry_point(std::string_view name) {
+#define APSE_AS(name, function) \
+  { #name, reinterpret_cast < void*>(&(function)) }
+#define APSE_ALIKE(name) APSE_AS(name, name)
+  static const std::map<std::string_view, void*> all{
+      APSE_AS(hipEventCreateWithFlags, create_event),
+      APSE_AS(hipExtStreamCreateWithCUMask, create_masked_stream),
+      APSE_AS(hipFuncGetAttributes, load_function),
+      APSE_AS(hipGetDevice, get_device),
+      APSE_AS(hipGetDeviceCount, get_device_count),
+      APSE_AS(hipHostMalloc, host_malloc),
+      APSE_AS(hipIpcOpenMemHandle, open_memory),
+      APSE_ALIKE(hipDeviceCanAccessPeer),
+      APSE_ALIKE(hipDeviceEnablePeerAccess),
+      APSE_ALIKE(hipDeviceGet),
+      APSE_ALIKE(hipDeviceGetAttribute),
+      APSE_ALIKE(hipDeviceGetName),
+      APSE_ALIKE(hipDeviceGetPCIBusId),
+      APSE_ALIKE(hipDeviceTotalMem),
+      APSE_ALIKE(hipEventDestroy),
+      APSE_ALIKE(hipEventQuery),
+      APSE_ALIKE(hipEventRecord),
+      APSE_ALIKE(hipEventSynchronize),
+      APSE_ALIKE(hipFree),
+      APSE_ALIKE(hipGetErrorName),
+      APSE_ALIKE(hipGetErrorString),
+      APSE_ALIKE(hipGetLastError),
+      APSE_ALIKE(hipHostFree),
+      APSE_ALIKE(hipIpcCloseMemHandle),
+      APSE_ALIKE(hipIpcGetMemHandle),
+      APSE_ALIKE(hipLaunchKernel),
+      APSE_ALIKE(hipMalloc),
+      APSE_ALIKE(hipMemcpyAsync),
+      APSE_ALIKE(hipMemsetD16Async),
+      APSE_ALIKE(hipMemsetD32Async),
+      APSE_ALIKE(hipMemsetD8Async),
+      APSE_ALIKE(hipModuleGetFunction),
+      APSE_ALIKE(hipModuleLaunchKernel),
+      APSE_ALIKE(hipModuleLoadData),
+      APSE_ALIKE(hipModuleUnload),
+      APSE_ALIKE(hipPeekAtLastError),
+      APSE_ALIKE(hipSetDevice),
+      APSE_ALIKE(hipStreamCreateWithFlags),
+      APSE_ALIKE(hipStreamDestroy),
+      APSE_ALIKE(hipStreamQuery),
+      APSE_ALIKE(hipStreamSynchronize),
+      APSE_ALIKE(hipStreamWaitEvent),
+  };
+#undef APSE_ALIKE
+#undef APSE_AS
+  const auto found = all.find(name);
+  return found != all.end() ? found->second : nullptr;
+}
+
+}  // namespace apse::test
