@@ -15,8 +15,8 @@ target_compile_definitions(apse_bench_settings INTERFACE
   APSE_BENCH_VENDOR=$<OR:$<BOOL:${APSE_HAS_CUDA}>,$<BOOL:${APSE_HAS_HIPCC}>>
   APSE_BENCH_HIP=$<BOOL:${APSE_HAS_HIPCC}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
 
-add_executable(apse-bench main.cpp harness/machine.cpp harness/measure.cpp harness/report_json.cpp
-                          harness/report_text.cpp harness/result.cpp)
+add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
+                          harness/report_json.cpp harness/report_text.cpp harness/result.cpp)
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
 

@@ -30,10 +30,7 @@ struct Context {
 /// Apse is stopped when it is called, and again when it returns. It throws on a wrong answer.
 using Benchmark = void (*)(const Context&);
 
-inline std::map<std::string, Benchmark>& benchmarks() {
-  static std::map<std::string, Benchmark> by_name;
-  return by_name;
-}
+std::map<std::string, Benchmark>& benchmarks();
 
 /// Each benchmark defines one of these at namespace scope.
 struct Registration {

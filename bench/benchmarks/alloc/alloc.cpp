@@ -49,7 +49,7 @@ struct Malloc {
   static unsigned char* allocate() {
     auto* const block = static_cast<unsigned char*>(std::malloc(kBytes));
     if (block == nullptr) throw std::bad_alloc{};
-    keep(block);
+    keep(&block);
     return block;
   }
   static void free(unsigned char* block) { std::free(block); }
