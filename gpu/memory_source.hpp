@@ -13,8 +13,8 @@ struct Space {
   enum class Kind : std::uint8_t { device, pinned, pageable };
   static constexpr int kAnyNode = -1;
 
-  Kind kind;
-  int index;  ///< The GPU, or the NUMA node of host memory.
+  Kind kind = Kind::device;
+  int index = 0;  ///< The GPU, or the NUMA node of host memory.
   /// Its slabs can go to other processes. That has a price, such as an open file for each.
   bool is_exportable = false;
 

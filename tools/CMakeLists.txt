@@ -14,3 +14,14 @@ apse_program_test(apse-info.Json RUN apse-info --json
                   ENV APSE_BACKEND=cpu APSE_SUBLOCALES=2 APSE_DEVICE_LIMIT=64MiB
                   JSON backend=cpu backends_built=.*cpu.* locales=1 gpus.1.sublocale=1
                        gpus.1.limit_bytes=67108864)
+
+if(APSE_HAS_HIP)
+  set(no_gpus APSE_BACKEND=auto CUDA_VISIBLE_DEVICES=-1 HIP_VISIBLE_DEVICES=-1)
+  set(no_rocm ${CMAKE_CURRENT_BINARY_DIR}/no_rocm)
+  file(CONFIGURE OUTPUT ${no_rocm}/libamdhip64.so.${APSE_HIP_MAJOR} CONTENT "")
+  apse_program_test(apse-info.FallsBackWithoutRocm RUN apse-info
+                    ENV ${no_gpus} LD_LIBRARY_PATH=${no_rocm} PRINTS "hip +no driver.*cpu +started")
+  # Only a library with every entry point gets as far as counting cards.
+  apse_program_test(apse-info.FallsBackWithoutAnAmdCard RUN apse-info ENV ${no_gpus}
+                    PRINTS "hip +(hipError|no driver).*cpu +started")
+endif()

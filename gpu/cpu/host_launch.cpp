@@ -9,7 +9,8 @@
 
 namespace apse::impl::gpu::cpu {
 
-void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args) {
+void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args,
+              const std::function<void()>& after_blocks) {
   const std::uint64_t width = shape.grid[0];
   const std::uint64_t layer = width * shape.grid[1];
   const auto run_blocks = [&](std::uint64_t first, std::uint64_t last) {
@@ -21,6 +22,7 @@ void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, 
       block.index[2] = static_cast<std::uint32_t>(i / layer);
       entry(&block, args);
     }
+    if (after_blocks) after_blocks();
   };
   workers.run(layer * shape.grid[2], std::cref(run_blocks));
 }

@@ -4,6 +4,7 @@
 #include <apse/launch.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -12,8 +13,10 @@
 
 namespace apse::impl::gpu::cpu {
 
-/// Runs every block and returns when all are done. Rethrows the first exception of any.
-void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args);
+/// Runs every block and returns when all are done. Rethrows the first exception of any. A thread
+/// calls `after_blocks` whenever it has finished a run of them.
+void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args,
+              const std::function<void()>& after_blocks = {});
 
 /// The arguments of a launch, copied so that it can run later.
 class SavedArguments {

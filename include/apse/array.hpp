@@ -29,7 +29,8 @@ inline constexpr uninitialized_t uninitialized{};
 ///
 /// Copying returns once the transfer is queued, and destruction never waits. Access from the CPU
 /// waits for the copies that it would race. As with a standard container, several tasks may use
-/// one array at once as long as none replaces it or writes what another reads.
+/// one array at once as long as none replaces it or writes what another reads. After Apse has
+/// stopped, an array can only be destroyed.
 template <class T>
 class array {
   static_assert(std::is_trivially_copyable_v<T>, "elements travel between places as bytes");
@@ -40,8 +41,7 @@ class array {
   /// No elements, and no place until something is assigned to it.
   array() = default;
 
-  array(std::int64_t size, uninitialized_t /*unused*/)
-      : buffer_{here(), checked_bytes(size), alignof(T)}, size_{size} {}
+  array(std::int64_t size, uninitialized_t /*unused*/) : array(here(), size) {}
   explicit array(std::int64_t size) : array(size, T{}) {}
   array(std::int64_t size, const T& value) : array(size, uninitialized) {
     if (where().is_host()) {
@@ -76,12 +76,15 @@ class array {
     return *this;
   }
 
-  /// Takes over the elements, unless that would move this array to another place: then copies them.
+  /// Takes over the size and the elements, and invalidates views. An array that has a place stays
+  /// there, so elements from elsewhere are copied.
   array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*): a copy can fail
     if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {
-      *this = std::as_const(other);
+      array replacement(where(), other.size_);
+      replacement = std::as_const(other);
+      take(std::move(replacement));
     }
     return *this;
   }
@@ -116,6 +119,9 @@ class array {
   [[nodiscard]] const T* end() const { return host_elements(APSE_READ) + size_; }
 
  private:
+  array(place where, std::int64_t size)
+      : buffer_{where, checked_bytes(size), alignof(T)}, size_{size} {}
+
   static std::size_t checked_bytes(std::int64_t size) {
     constexpr auto most = std::numeric_limits<std::int64_t>::max() / std::int64_t{sizeof(T)};
     if (size < 0 || size > most) {

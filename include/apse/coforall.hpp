@@ -65,7 +65,7 @@ class thrown_by_tasks {
   /// Call after apse_coforall() has failed with `status`.
   [[noreturn]] void rethrow(apse_status status) {
     std::vector<std::exception_ptr> all;
-    apse_task_error failed{};
+    apse_task_error failed = APSE_TASK_ERROR_INIT;
     for (std::int64_t i = 0; apse_get_task_error(i, &failed) == APSE_OK; ++i) {
       if (auto thrown = by_index_.extract(failed.index)) {
         all.insert(all.end(), thrown.mapped().begin(), thrown.mapped().end());

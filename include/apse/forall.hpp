@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 namespace apse {
 inline namespace APSE_DETAIL_COMPILER {
@@ -20,10 +21,12 @@ inline namespace APSE_DETAIL_COMPILER {
 /// On a GPU the body is an APSE_KERNEL lambda or functor that captures by value, and this returns
 /// once the kernel is queued. A body with no code for that GPU is an error.
 ///
-/// On a host any callable will do. The loop follows this task's earlier operations and returns when
-/// it is done. If the body throws, the loop ends early and rethrows the first exception.
+/// On a host it may also be a plain lambda or a function. The loop follows this task's earlier
+/// operations and returns when it is done; what its body queued is done by the task's next fence.
+/// If the body throws, the loop ends early and rethrows the first exception.
 template <class Body>
-void forall(std::int64_t first, std::int64_t last, const Body& body) {
+requires(!std::is_function_v<Body>) void forall(std::int64_t first, std::int64_t last,
+                                                const Body& body) {
   const std::uint64_t count =
       last > first ? static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(first) : 0;
   const detail::loop_bounds bounds{first, count};
@@ -33,6 +36,11 @@ void forall(std::int64_t first, std::int64_t last, const Body& body) {
     const std::array args{detail::argument(bounds), detail::argument(body)};
     check(apse_launch_over(detail::loop_kernel<Body>::get(), count, args.data(), args.size()));
   }
+}
+
+template <class Result, class Index>
+void forall(std::int64_t first, std::int64_t last, Result (&function)(Index)) {
+  forall(first, last, &function);
 }
 
 /// Likewise, for each i in [0, count).

@@ -44,6 +44,12 @@ APSE_API apse_status apse_init(const apse_config* config);
  */
 APSE_API apse_status apse_finalize(void);
 
+/**
+ * A number that changes whenever the runtime ends. A later run may reuse addresses, so an owner
+ * that can outlive the runtime frees its block only if this is unchanged. Works at any time.
+ */
+APSE_API uint64_t apse_generation(void);
+
 /** The settings in force. A limit that was never set reads 0. Set `config->size` first. */
 APSE_API apse_status apse_get_config(apse_config* config);
 

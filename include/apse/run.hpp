@@ -2,6 +2,7 @@
 #pragma once
 
 #include <apse/init.h>
+#include <apse/task.h>
 
 #include <apse/detail/bracket.hpp>
 #include <apse/error.hpp>
@@ -11,13 +12,18 @@
 
 namespace apse {
 
-/// Starts Apse, runs `body` on locale 0, waits for all work, stops Apse, and returns the body's
+/// Starts Apse, runs `body` on locale 0, waits for its work, stops Apse, and returns the body's
 /// result. Fields of `config` that are left zero come from the environment.
 template <class Body>
 std::invoke_result_t<Body> run(apse_config config, Body&& body) {
   config.size = sizeof(config);
   check(apse_init(&config));
-  return detail::bracket(std::forward<Body>(body), apse_finalize);
+  return detail::bracket(std::forward<Body>(body), [] {
+    // Where someone else keeps Apse running, finalizing waits for nothing.
+    const apse_status fenced = apse_fence();
+    const apse_status finalized = apse_finalize();
+    return finalized != APSE_OK ? finalized : fenced;
+  });
 }
 
 template <class Body>

@@ -71,10 +71,12 @@ APSE_API apse_status apse_coforall(int64_t count, apse_status (*body)(void* arg,
 APSE_API apse_status apse_work_for(apse_place gpu);
 
 typedef struct apse_task_error {
+  size_t size;
   int64_t index;       /**< The task's index in the outermost `coforall`. */
   const char* message; /**< Valid until this thread's next failure. */
   apse_status status;
 } apse_task_error;
+#define APSE_TASK_ERROR_INIT APSE_STRUCT_INIT(apse_task_error)
 
 /**
  * The number of task errors behind this thread's latest failure: 0 unless that was a `coforall`.
@@ -83,7 +85,10 @@ typedef struct apse_task_error {
  */
 APSE_API int64_t apse_task_error_count(void);
 
-/** One of those errors. A bad `position` gives APSE_ERR_INVALID, and leaves the list as it is. */
+/**
+ * One of those errors. Set `out->size` first. A bad argument gives APSE_ERR_INVALID with no
+ * message, which leaves the list as it is.
+ */
 APSE_API apse_status apse_get_task_error(int64_t position, apse_task_error* out);
 
 #endif

@@ -10,6 +10,8 @@ APSE_API apse_status apse_init(const apse_config* config) {
 
 APSE_API apse_status apse_finalize(void) { return guard(__func__, stop_runtime); }
 
+APSE_API uint64_t apse_generation(void) { return current_epoch(); }
+
 APSE_API apse_status apse_get_config(apse_config* config) {
   return with_task(__func__,
                    [&](Task& task) { write_struct(config, task.runtime.config(), "config"); });

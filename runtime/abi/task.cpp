@@ -78,10 +78,13 @@ APSE_API apse_status apse_work_for(apse_place gpu) {
 APSE_API int64_t apse_task_error_count(void) { return std::ssize(last_error().of_tasks); }
 
 APSE_API apse_status apse_get_task_error(int64_t position, apse_task_error* out) {
-  if (position < 0 || position >= apse_task_error_count() || out == nullptr)
-    return APSE_ERR_INVALID;
+  if (position < 0 || position >= apse_task_error_count()) return APSE_ERR_INVALID;
   const TaskError& error = last_error().of_tasks[static_cast<std::size_t>(position)];
-  *out = {error.index, error.message.c_str(), error.status};
+  try {
+    write_struct(out, {0, error.index, error.message.c_str(), error.status}, "out");
+  } catch (const Failure&) {
+    return APSE_ERR_INVALID;
+  }
   return APSE_OK;
 }
 

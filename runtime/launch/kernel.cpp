@@ -13,6 +13,7 @@ namespace {
 struct Registry {
   std::mutex mutex;
   std::unordered_set<apse_kernel*> kernels;
+  std::unordered_set<apse_kernel*> to_preload;
   gpu::Backend* backend = nullptr;
   int gpu_count = 0;
 };
@@ -39,14 +40,21 @@ apse_kernel::apse_kernel(const apse_kernel_info& info)
     fail(APSE_ERR_INVALID, "kernel {} has unknown flags: {:#x}", name_, info.flags);
   }
   Registry& all = registry();
-  const std::lock_guard lock{all.mutex};
-  if (all.backend != nullptr) attach(*all.backend, all.gpu_count);
+  std::unique_lock lock{all.mutex};
+  gpu::Backend* const backend = all.backend;
+  make_room(all.gpu_count);
   all.kernels.insert(this);
+  lock.unlock();
+  if (backend != nullptr) preload_if_asked(*backend);
 }
 
 apse_kernel::~apse_kernel() {
-  const std::lock_guard lock{registry().mutex};
-  registry().kernels.erase(this);
+  {
+    const std::lock_guard lock{registry().mutex};
+    registry().kernels.erase(this);
+    registry().to_preload.erase(this);
+  }
+  const std::lock_guard wait_for_loader{being_preloaded_};
 }
 
 apse_host_entry apse_kernel::host_entry() const {
@@ -58,8 +66,11 @@ void apse_kernel::preload(gpu::Backend& backend) {
   for (int gpu = 0; gpu < std::ssize(functions_); ++gpu) function(backend, gpu);
 }
 
-void apse_kernel::attach(gpu::Backend& backend, int gpu_count) {
+void apse_kernel::make_room(int gpu_count) {
   functions_ = std::vector<std::atomic<void*>>(static_cast<std::size_t>(gpu_count));
+}
+
+void apse_kernel::preload_if_asked(gpu::Backend& backend) {
   // A kernel that cannot be loaded says so when it is launched, which it may never be.
   if ((info_.flags & APSE_KERNEL_PRELOAD) != 0) ignore_failure([&] { preload(backend); });
 }
@@ -84,10 +95,20 @@ void* apse_kernel::load(gpu::Backend& backend, int gpu) {
 
 apse_kernel::Loader::Loader(gpu::Backend& backend, int gpu_count) {
   Registry& all = registry();
-  const std::lock_guard lock{all.mutex};
-  for (apse_kernel* const kernel : all.kernels) kernel->attach(backend, gpu_count);
+  std::unique_lock lock{all.mutex};
+  for (apse_kernel* const kernel : all.kernels) kernel->make_room(gpu_count);
+  all.to_preload = all.kernels;
   all.backend = &backend;
   all.gpu_count = gpu_count;
+  // Loading calls the user's code and the dynamic linker, either of which may be making a kernel.
+  while (!all.to_preload.empty()) {
+    apse_kernel& kernel = *all.to_preload.extract(all.to_preload.begin()).value();
+    std::unique_lock keep_alive{kernel.being_preloaded_};
+    lock.unlock();
+    kernel.preload_if_asked(backend);
+    keep_alive.unlock();
+    lock.lock();
+  }
 }
 
 apse_kernel::Loader::~Loader() {

@@ -4,6 +4,7 @@
 #include <apse/launch.h>
 
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -37,10 +38,12 @@ struct apse_kernel {
   };
 
  private:
-  void attach(apse::impl::gpu::Backend& backend, int gpu_count);
+  void make_room(int gpu_count);
+  void preload_if_asked(apse::impl::gpu::Backend& backend);
   void* load(apse::impl::gpu::Backend& backend, int gpu);
 
   const std::string name_;
   const apse_kernel_info info_;
+  std::mutex being_preloaded_;
   std::vector<std::atomic<void*>> functions_;  ///< By GPU, while the runtime runs.
 };

@@ -84,7 +84,13 @@ void Launcher::run(apse_kernel& kernel, const apse_shape& shape, std::span<const
   if (gpu == APSE_HOST) {
     const apse_host_entry entry = kernel.host_entry();
     timeline_.wait_for_line();
-    return gpu::cpu::run_grid(workers_, entry, shape, gpu::ArgumentPointers{args}.data());
+    // A helper thread is a task of its own, which no later wait of this one would reach.
+    const auto join_helper = [this] {
+      Timeline* const helper = find_timeline_();
+      if (helper != nullptr && helper != &timeline_) helper->fence();
+    };
+    return gpu::cpu::run_grid(workers_, entry, shape, gpu::ArgumentPointers{args}.data(),
+                              join_helper);
   }
   const gpu::Launch launch{kernel.function(backend_, gpu), shape, args};
   timeline_.submit(gpu, Work::kernel, [&](gpu::Stream stream) { backend_.launch(stream, launch); });

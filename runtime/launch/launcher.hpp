@@ -16,10 +16,14 @@ namespace apse::impl {
 /// One task's.
 class Launcher {
  public:
-  Launcher(gpu::Backend& backend, Workers& workers, Timeline& timeline)
+  /// The calling thread's timeline, or null if it has never called Apse.
+  using FindTimeline = Timeline* (*)();
+
+  Launcher(gpu::Backend& backend, Workers& workers, Timeline& timeline, FindTimeline find_timeline)
       : backend_{backend},
         workers_{workers},
         timeline_{timeline},
+        find_timeline_{find_timeline},
         gpus_are_cpus_{backend.kind() == APSE_BACKEND_CPU} {}
 
   /// A failure names the kernel and the place.
@@ -34,6 +38,7 @@ class Launcher {
   gpu::Backend& backend_;
   Workers& workers_;
   Timeline& timeline_;
+  const FindTimeline find_timeline_;
   const bool gpus_are_cpus_;
 };
 

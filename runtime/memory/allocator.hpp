@@ -34,7 +34,7 @@ class Allocator {
     if (!block.live.exchange(false)) {
       fail(APSE_ERR_INVALID, "{:#x} was freed already, by another task", block.address());
     }
-    block.pool->free(cache, block, timeline_.unfinished_kernels());
+    block.pool->free(cache, block, timeline_.kernels_since(block.born));
   }
 
   Buffer buffer(Pool& pool, std::size_t bytes) { return {&allocate(pool, {bytes}), {this}}; }

@@ -77,6 +77,7 @@ struct alignas(128) Block {
   Pool* pool = nullptr;
   Range extent;           ///< What it takes up in the pool.
   std::size_t bytes = 0;  ///< What was asked for.
+  Tick born{};            ///< No kernel launched before then can be using it.
   Block* next = nullptr;  ///< In whichever list holds it while it is not live.
   std::atomic<bool> live{false};
   Uses uses;

@@ -1,7 +1,5 @@
 #include "runtime/memory/free_ranges.hpp"
 
-#include <apse/memory.h>
-
 namespace apse::impl {
 
 void FreeRanges::add(Range range) {
@@ -27,10 +25,7 @@ void FreeRanges::remove(Range range) {
 bool FreeRanges::covers(Range range) const { return at_or_before(range.begin).contains(range); }
 
 std::optional<Range> FreeRanges::take(std::size_t bytes, std::size_t alignment) {
-  // The best fit may be misaligned; anything with room for the worst padding will do then.
-  for (const std::size_t at_least : {bytes, bytes + alignment - APSE_MIN_ALIGNMENT}) {
-    const auto found = by_size_.lower_bound({at_least, 0});
-    if (found == by_size_.end()) break;
+  for (auto found = by_size_.lower_bound({bytes, 0}); found != by_size_.end(); ++found) {
     const auto [size, begin] = *found;
     const Range taken = Range::of(round_up(begin, alignment), bytes);
     if (!Range::of(begin, size).contains(taken)) continue;

@@ -19,7 +19,7 @@ class FreeRanges {
   void remove(Range range);
   [[nodiscard]] bool covers(Range range) const;
 
-  /// Removes the start of the smallest range that is large enough, and the lowest of those.
+  /// Removes the start of the smallest range that has aligned room, and the lowest of those.
   std::optional<Range> take(std::size_t bytes, std::size_t alignment);
 
   /// How many bytes would join a range that began at `address`.

@@ -38,13 +38,16 @@ Block* Heap::carve(Request request) {
 Block* Heap::grow(Request request) {
   ++changes_;
   const ScopeExit changed{[this] { --changes_; }};
-  const std::size_t bytes = request.bytes + request.alignment - APSE_MIN_ALIGNMENT;
+  // Mapped slabs start on a granule, which is aligned enough for any block.
+  const bool needs_padding = source_.mode() != Slabs::Mode::mapped;
+  const std::size_t bytes =
+      request.bytes + (needs_padding ? request.alignment - APSE_MIN_ALIGNMENT : 0);
   // Another task may take the free bytes that the new slabs were to join. Then do without.
   for (const bool join_free_bytes : {true, false}) {
     if (budget_.in_blocks.used() + request.bytes > budget_.limit) break;
     const std::vector<Range> slabs = source_.take(bytes, [&](Address address) {
       const std::lock_guard lock{mutex_};
-      return join_free_bytes ? free_.bytes_before(address) : 0;
+      return join_free_bytes ? free_.bytes_before(address) & ~(request.alignment - 1) : 0;
     });
     if (slabs.empty()) break;
     const std::lock_guard lock{mutex_};
@@ -65,6 +68,7 @@ void Heap::give_back(Block* blocks) {
       budget_.in_blocks.give_back(block.extent.bytes());
       totals_.block_bytes -= block.extent.bytes();
       --totals_.blocks;
+      ++blocks_moved_;
       block.next = std::exchange(unused_descriptors_, &block);
     }
   }
@@ -96,6 +100,15 @@ Heap::Totals Heap::totals() const {
   return totals_;
 }
 
+void Heap::add_to(Census& census) const {
+  const std::lock_guard lock{mutex_};
+  std::uint64_t live_bytes = 0;
+  for (const Block& block : descriptors_) live_bytes += block.live ? block.extent.bytes() : 0;
+  census.live_bytes += live_bytes;
+  census.moves += blocks_moved_ + totals_.slabs_taken + totals_.slabs_given_back;
+  census.is_settled = census.is_settled && live_bytes == totals_.block_bytes && changes_ == 0;
+}
+
 Block* Heap::carve_locked(Request request) {
   if (!budget_.in_blocks.try_take(request.rounded())) return nullptr;
   if (const std::optional<Range> extent = free_.take(request.rounded(), request.alignment)) {
@@ -115,6 +128,7 @@ Block& Heap::describe(Range extent) {
   directory_.blocks.assign(extent, &block);
   totals_.block_bytes += extent.bytes();
   ++totals_.blocks;
+  ++blocks_moved_;
   return block;
 }
 

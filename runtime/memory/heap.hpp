@@ -33,6 +33,13 @@ class Heap {
     std::uint64_t slabs_given_back = 0;
   };
 
+  /// What a full pool needs to know to tell whether trying again can help.
+  struct Census {
+    std::uint64_t live_bytes = 0;
+    std::uint64_t moves = 0;  ///< Rises whenever a block or a slab comes or goes.
+    bool is_settled = true;   ///< Every block is live, and no slab is on its way.
+  };
+
   /// Unless `pooled`, each block is a driver allocation of its own.
   Heap(gpu::MemorySource& source, gpu::Space space, bool pooled, Budget& budget,
        Directory& directory, Pool* owner);
@@ -50,8 +57,8 @@ class Heap {
   void trim(std::uint64_t keep_bytes);
 
   [[nodiscard]] Totals totals() const;
-  /// Whether slabs are on their way to or from the driver.
-  [[nodiscard]] bool is_changing() const { return changes_.load() > 0; }
+  /// Looks at every block.
+  void add_to(Census& census) const;
 
  private:
   Block* carve_locked(Request request);
@@ -71,6 +78,7 @@ class Heap {
   std::deque<Block> descriptors_;
   Block* unused_descriptors_ = nullptr;
   Totals totals_;
+  std::uint64_t blocks_moved_ = 0;
 };
 
 }  // namespace apse::impl

@@ -87,23 +87,28 @@ Block* Pool::reuse_own_blocks(Cache& cache, Request request) {
 }
 
 Block& Pool::grow_or_recover(Request request) {
+  // A task that only frees never looks at its pending blocks, so someone else has to.
+  for (Cache* const cache : caches()) cache->reap();
   std::string refusal;
-  Block* block = try_to_grow(request, refusal);
+  Block* block = heap_.carve(request);
+  if (block == nullptr) block = try_to_grow(request, refusal);
   if (block != nullptr) return *block;
 
   poll_for(spec_.patience, [&] {
-    if (stats_of_budget().live_bytes + request.bytes > budget_.limit) return true;
     // Pools with budgets of their own can help only if it is the driver that has run out.
-    const std::vector<Pool*> rivals = refusal.empty() ? sharing_budget() : relatives_;
-    const bool was_hopeful = std::ranges::any_of(rivals, &Pool::may_free_up);
+    const bool driver_refused = !refusal.empty();
+    const std::vector<Pool*> rivals = driver_refused ? relatives_ : sharing_budget();
+    const Heap::Census before = census_of(rivals);
     for (Pool* const pool : rivals) pool->drain_caches();
     block = heap_.carve(request);
     if (block != nullptr) return true;
+    // A census is not taken at one instant, so a second has to agree.
+    if (is_ruled_out(request) && is_ruled_out(request)) return true;  // NOLINT(misc-redundant-*)
     for (Pool* const pool : rivals) pool->heap_.trim(0);
     block = try_to_grow(request, refusal);
-    const bool has_more_rivals = !refusal.empty() && rivals.size() < relatives_.size();
-    return block != nullptr ||
-           !(was_hopeful || has_more_rivals || std::ranges::any_of(rivals, &Pool::may_free_up));
+    const Heap::Census after = census_of(rivals);
+    const bool is_settled = before.is_settled && after.is_settled && before.moves == after.moves;
+    return block != nullptr || (is_settled && driver_refused == !refusal.empty());
   });
   if (block != nullptr) return *block;
 
@@ -125,11 +130,14 @@ Block* Pool::try_to_grow(Request request, std::string& refusal) {
   }
 }
 
-bool Pool::may_free_up() {
-  return heap_.is_changing() || std::ranges::any_of(caches(), [](Cache* cache) {
-           const Cache::Totals totals = cache->totals();
-           return totals.idle.blocks + totals.pending.blocks > 0;
-         });
+bool Pool::is_ruled_out(Request request) const {
+  return census_of(sharing_budget()).live_bytes + request.bytes > budget_.limit;
+}
+
+Heap::Census Pool::census_of(const std::vector<Pool*>& pools) {
+  Heap::Census sum;
+  for (const Pool* const pool : pools) pool->heap_.add_to(sum);
+  return sum;
 }
 
 void Pool::reserve(std::size_t bytes) {

@@ -44,15 +44,15 @@ class Pool {
     Block* const cached = cache.take_idle(request);
     Block& block = cached != nullptr ? *cached : find_block(cache, timeline, request);
     block.bytes = request.bytes;
+    block.born = timeline.now();
     block.live.store(true, std::memory_order_release);
     return block;
   }
 
   /// Takes back a block that is no longer live. It stays pending behind its uses and `kernels`.
   void free(Cache& cache, Block& block, std::span<const Stamp> kernels) const {
-    // The CPU writes outside stream order, so a host block needs to know exactly when it is free.
     const bool pending = (!kernels.empty() || block.uses.may_include(Access::any)) &&
-                         block.uses.retire(kernels, /*escape=*/!on_device());
+                         block.uses.retire(kernels, /*escape=*/is_worth_an_event(block));
     pending ? cache.put_pending(block) : cache.put_idle(block);
   }
 
@@ -66,12 +66,19 @@ class Pool {
  private:
   [[nodiscard]] bool on_device() const { return spec_.space.kind == gpu::Space::Kind::device; }
 
+  /// Without an event of its own, a pending block may seem to be in use for as long as its stream
+  /// is busy. A device block can still be reused on that stream, so this matters only if scarce.
+  [[nodiscard]] bool is_worth_an_event(const Block& block) const {
+    return !on_device() || spec_.fit != Cache::Fit::near || block.extent.bytes() >= MiB;
+  }
+
   Block& find_block(Cache& cache, Timeline& timeline, Request request);
   Block* reuse_pending(Cache& cache, Timeline& timeline, Request request) const;
   Block* reuse_own_blocks(Cache& cache, Request request);
   Block& grow_or_recover(Request request);
   Block* try_to_grow(Request request, std::string& refusal);
-  bool may_free_up();
+  [[nodiscard]] bool is_ruled_out(Request request) const;
+  static Heap::Census census_of(const std::vector<Pool*>& pools);
   void drain_caches();
   apse_pool_stats stats_of_budget();
   [[nodiscard]] std::vector<Pool*> sharing_budget() const;

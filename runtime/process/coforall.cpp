@@ -39,6 +39,7 @@ std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const B
   keeping_errors([&] {
     Task& task = current_task();
     task.is_in_coforall = true;
+    task.last_entered = parent.near_gpu();
     task.timeline.start_as_child_of(parent.timeline);
     last_error() = {};
     keeping_errors([&] { errors = errors_behind(body(), index); });

@@ -29,10 +29,16 @@ Task& attach();
 
 }  // namespace lifecycle
 
+/// This thread's task, or null if it has none in the running runtime.
+inline Task* attached_task() {
+  const auto [task, epoch] = lifecycle::attachment;
+  return epoch == lifecycle::epoch.load(std::memory_order_relaxed) ? task : nullptr;
+}
+
 /// This thread's task, made on its first call. Throws APSE_ERR_STATE if Apse is not running.
 inline Task& current_task() {
-  const auto [task, epoch] = lifecycle::attachment;
-  return epoch == lifecycle::epoch.load(std::memory_order_relaxed) ? *task : lifecycle::attach();
+  Task* const task = attached_task();
+  return task != nullptr ? *task : lifecycle::attach();
 }
 
 /// Tells one run of the runtime from the next.

@@ -5,6 +5,7 @@
 
 #include "runtime/launch/launcher.hpp"
 #include "runtime/memory/allocator.hpp"
+#include "runtime/process/lifecycle.hpp"
 #include "runtime/process/runtime.hpp"
 #include "runtime/task/timeline.hpp"
 #include "runtime/transfer/copier.hpp"
@@ -18,7 +19,12 @@ struct alignas(128) Task {
         timeline{of.streams(), of.gpu_count()},
         allocator{of.pools(), timeline},
         copier{of.backend(), of.pools(), of.workers(), of.staging_teams(), timeline, allocator},
-        launcher{of.backend(), of.workers(), timeline} {}
+        launcher{of.backend(), of.workers(), timeline, this_threads_timeline} {}
+
+  static Timeline* this_threads_timeline() {
+    Task* const task = attached_task();
+    return task != nullptr ? &task->timeline : nullptr;
+  }
 
   /// The GPU near which this task's host memory is allocated.
   [[nodiscard]] int near_gpu() const { return works_for.value_or(last_entered); }

@@ -27,6 +27,9 @@ struct Stamp {
   [[nodiscard]] bool known_passed() const;
 };
 
+/// A time, counted in the launches of the whole process.
+enum class Tick : std::uint64_t {};
+
 enum class Work : std::uint8_t { copy, kernel };
 
 /// One task at a time submits to a stream; every other member is thread-safe. A stream lives until

@@ -24,6 +24,10 @@ class StreamPool {
   /// Null if no stream has this id. Takes no lock.
   [[nodiscard]] Stream* find(std::uint32_t id) const;
 
+  [[nodiscard]] Tick now() const { return Tick{launches_.load(std::memory_order_relaxed)}; }
+  /// Counts a launch, and returns its time.
+  Tick tick() { return Tick{launches_.fetch_add(1, std::memory_order_relaxed) + 1}; }
+
   /// Waits for everything. No task may submit meanwhile. Throws the first fault, at the end.
   void drain();
 
@@ -36,6 +40,7 @@ class StreamPool {
   std::vector<std::vector<Stream*>> idle_;  ///< By GPU.
   std::vector<std::atomic<Stream*>> by_id_;
   std::uint32_t next_id_ = 0;
+  alignas(128) std::atomic<std::uint64_t> launches_{0};
 };
 
 }  // namespace apse::impl

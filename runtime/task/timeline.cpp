@@ -33,7 +33,7 @@ Timeline::Timeline(StreamPool& pool, int gpu_count)
 void Timeline::start_as_child_of(const Timeline& parent) {
   frame_->sublocale = parent.here();
   line_->frontier.add(parent.line_->frontier.all());
-  kernels_.add(parent.kernels_.all());
+  kernels_ = parent.kernels_;
 }
 
 void Timeline::finish() {
@@ -52,6 +52,7 @@ void Timeline::finish() {
   }};
   // Whatever was left open, all of the task's work is on the streams that it borrowed.
   for (Stream* const stream : borrowed_) wait(stream->end());
+  if (line_->has_work) wait_for_line();
 }
 
 void Timeline::push_frame(int sublocale, bool opens_line) {
@@ -111,7 +112,33 @@ std::optional<Stamp> Timeline::end_branch() {
 
 void Timeline::follow_event(Stamp stamp) {
   follow(stamp);
-  kernels_.add(stamp);
+  line_->has_work = true;
+  note_kernel(stamp, now());
+}
+
+void Timeline::note_kernel(Stamp stamp, Tick launched) {
+  for (Kernel& kernel : kernels_) {
+    if (kernel.stamp.stream != stamp.stream) continue;
+    kernel = {{stamp.stream, std::max(kernel.stamp.count, stamp.count)}, launched};
+    return;
+  }
+  kernels_.push_back({stamp, launched});
+}
+
+std::span<const Stamp> Timeline::find_kernels_since(Tick time) {
+  std::erase_if(kernels_, [](const Kernel& kernel) { return kernel.stamp.known_passed(); });
+  recent_kernels_.clear();
+  for (const Kernel& kernel : kernels_) {
+    if (kernel.launched > time) recent_kernels_.add(kernel.stamp);
+  }
+  return recent_kernels_.all();
+}
+
+std::optional<int> Timeline::busy_gpu() const {
+  for (const Stamp stamp : line_->frontier.all()) {
+    if (!stamp.stream->passed(stamp.count)) return stamp.stream->gpu();
+  }
+  return std::nullopt;
 }
 
 std::optional<Stamp> Timeline::record() {

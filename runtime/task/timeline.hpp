@@ -39,7 +39,7 @@ class Timeline {
     line_->frontier.clear();
     line_->frontier.add(stamp);
     line_->has_work = true;
-    if (work == Work::kernel) kernels_.add(stamp);
+    if (work == Work::kernel) note_kernel(stamp, pool_.tick());
     return stamp;
   }
 
@@ -62,18 +62,23 @@ class Timeline {
   /// Waits for the line and its branches.
   void fence();
 
-  /// Kernels that this task launched or follows, in any line, and that may still be running. They
-  /// may be using any block, unlike copies, which say which.
-  std::span<const Stamp> unfinished_kernels() {
-    if (!kernels_.empty()) kernels_.forget_passed();
-    return kernels_.all();
+  /// A GPU on which the line has unfinished work, if there is one.
+  std::optional<int> busy_gpu() const;
+
+  [[nodiscard]] Tick now() const { return pool_.now(); }
+
+  /// Kernels launched after `time` that this task launched or follows, in any line, and that may
+  /// still be running. Unlike copies, they do not say which blocks they use. Valid until the next
+  /// call.
+  std::span<const Stamp> kernels_since(Tick time) {
+    return kernels_.empty() ? std::span<const Stamp>{} : find_kernels_since(time);
   }
 
  private:
   struct Line {
     StampSet frontier;             ///< What the next operation follows.
     std::vector<Stream*> streams;  ///< By GPU; null until used.
-    bool has_work = false;         ///< Whether it has queued anything since it last waited.
+    bool has_work = false;  ///< Whether it has queued or followed anything since it last waited.
   };
 
   /// The task itself, an `on`, or a branch.
@@ -83,6 +88,14 @@ class Timeline {
     StampSet branches;  ///< Ended inside this frame, and not joined yet.
   };
 
+  /// The latest on one stream.
+  struct Kernel {
+    Stamp stamp;
+    Tick launched;
+  };
+
+  void note_kernel(Stamp stamp, Tick launched);
+  std::span<const Stamp> find_kernels_since(Tick time);
   void push_frame(int sublocale, bool opens_line);
   void expect_innermost(bool is_branch) const;
   void wait_for(StampSet& stamps) const;
@@ -99,7 +112,8 @@ class Timeline {
   /// By GPU, the streams of ended branches, least recently used first.
   std::vector<std::vector<Stream*>> spare_;
   std::vector<Stream*> borrowed_;
-  StampSet kernels_;
+  std::vector<Kernel> kernels_;
+  StampSet recent_kernels_;
 };
 
 }  // namespace apse::impl

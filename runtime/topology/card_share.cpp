@@ -1,5 +1,8 @@
 #include "runtime/topology/card_share.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <iomanip>
 #include <map>
 #include <mutex>
@@ -45,6 +48,13 @@ LocalProcess process_in(const std::string& text) {
   return process;
 }
 
+bool cards_were_picked() {
+  constexpr std::array kNames{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+                              "ROCR_VISIBLE_DEVICES"};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe)
+  return std::ranges::any_of(kNames, [](const char* name) { return std::getenv(name) != nullptr; });
+}
+
 std::vector<LocalProcess> gather_processes(const comm::LocalJob& job, const LocalProcess& self,
                                            std::chrono::milliseconds patience) {
   std::vector<LocalProcess> processes;
@@ -53,11 +63,18 @@ std::vector<LocalProcess> gather_processes(const comm::LocalJob& job, const Loca
       processes.push_back(process_in(note));
     }
   } catch (const Failure& failure) {
+    processes.clear();
+    // Cards that were picked for a process may be its own, and sharing beats leaving one idle.
+    const bool keeps_all = cards_were_picked();
     warn(fmt::format(
-        "local rank {} of {} could not meet the others ({}), so GPUs are divided by local rank",
-        job.rank, job.size, failure.what()));
+        "local rank {} of {} could not meet the others ({}), so {}", job.rank, job.size,
+        failure.what(),
+        keeps_all ? "it keeps the GPUs that it sees" : "GPUs are divided by local rank"));
     // With no CPUs to tell them apart, only their order counts.
-    processes.assign(static_cast<std::size_t>(job.size), {{}, self.cards});
+    for (int rank = 0; rank < job.size; ++rank) {
+      const bool sees_ours = rank == job.rank || !keeps_all;
+      processes.push_back({{}, sees_ours ? self.cards : std::vector{VisibleCard{"another's", {}}}});
+    }
   }
   return processes;
 }

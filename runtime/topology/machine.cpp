@@ -69,7 +69,12 @@ std::vector<int> permitted_nodes(hwloc_topology_t topology) {
 }
 
 Neighbourhood neighbourhood_of(hwloc_topology_t topology, const gpu::Card& card) {
-  hwloc_obj* const device = hwloc_get_pcidev_by_busidstring(topology, card.pci_id.c_str());
+  hwloc_obj* device = hwloc_get_pcidev_by_busidstring(topology, card.pci_id.c_str());
+  if (device == nullptr) {
+    // ROCm gives the partitions of a card function numbers that the bus does not have.
+    const std::string whole_card = card.pci_id.substr(0, card.pci_id.rfind('.')) + ".0";
+    device = hwloc_get_pcidev_by_busidstring(topology, whole_card.c_str());
+  }
   if (device == nullptr) return {};
   const hwloc_obj* const holder = hwloc_get_non_io_ancestor_obj(topology, device);
   if (hwloc_bitmap_weight(holder->nodeset) == 1) {

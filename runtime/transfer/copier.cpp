@@ -17,6 +17,8 @@ constexpr std::size_t kLargestChunk = 8 * MiB;
 /// What one thread copies at a time.
 constexpr std::size_t kPieceBytes = 256 * KiB;
 
+std::size_t chunk_for(std::size_t bytes) { return std::min(std::bit_ceil(bytes), kLargestChunk); }
+
 /// Cuts a transfer into chunks that take turns in a few buffers, so that the CPU works on one while
 /// others are on the link.
 class Pipeline {
@@ -64,7 +66,7 @@ void Copier::copy(const Located& dst, const Located& src) {
   if (dst.on_device() && src.on_device()) {
     copy_between_devices(dst, src);
   } else if (!dst.on_device() && !src.on_device()) {
-    copy_on_host(dst, src);
+    if (!queue_between_pinned(dst, src)) copy_on_host(dst, src);
   } else if (dst.is_pinned() || src.is_pinned()) {
     queue_for_user(dst, src);
   } else if (dst.on_device()) {
@@ -77,7 +79,7 @@ void Copier::copy(const Located& dst, const Located& src) {
 void Copier::put(const Located& dst, const Located& src) {
   // The CPU may read the source now only if none of the task's kernels can be writing it.
   if (dst.on_device() && src.is_pinned() && src.range.bytes() <= kOutboxBytes &&
-      timeline_.unfinished_kernels().empty()) {
+      timeline_.kernels_since(src.block->born).empty()) {
     wait_for_host_access(src, Access::read);
     follow_uses(dst, Access::any);
     return upload(dst, src.range.begin);
@@ -136,6 +138,18 @@ Stamp Copier::queue(const Located& dst, const Located& src) {
 
 void Copier::queue_for_user(const Located& dst, const Located& src) {
   queue(dst, src).stream->note_host_copy();
+}
+
+// Drivers copy between host ranges on the calling thread, so this would have to wait for the work
+// that it follows. A trip through that work's GPU can be queued instead.
+bool Copier::queue_between_pinned(const Located& dst, const Located& src) {
+  if (!dst.is_pinned() || !src.is_pinned()) return false;
+  follow_conflicts(dst, src);
+  const std::optional<int> gpu = timeline_.busy_gpu();
+  if (!gpu) return false;
+  const Allocator::Buffer buffer = scratch_if_any(*gpu, dst.range.bytes());
+  if (buffer) copy_through(*buffer, dst, src);
+  return buffer != nullptr;
 }
 
 void Copier::copy_on_host(const Located& dst, const Located& src) {
@@ -201,31 +215,35 @@ void Copier::copy_between_devices(const Located& dst, const Located& src) {
   const int to = dst.space.index;
   const int from = src.space.index;
   if (dst.range.begin == src.range.begin) return;
-  if (dst.range.overlaps(src.range)) return copy_through(pools_.scratch(to), dst, src);
-  if (pools_.are_peers(to, from)) {
+  const bool overlap = dst.range.overlaps(src.range);
+  if (!overlap && pools_.are_peers(to, from)) {
     queue(dst, src);
-  } else {
-    copy_through(pools_.staging_near(to), dst, src);
+    return;
+  }
+  Allocator::Buffer buffer = overlap ? scratch_if_any(to, dst.range.bytes()) : nullptr;
+  if (!buffer) buffer = allocator_.buffer(pools_.staging_near(to), chunk_for(dst.range.bytes()));
+  copy_through(*buffer, dst, src);
+}
+
+// Even a card with no byte to spare must not stop a copy.
+Allocator::Buffer Copier::scratch_if_any(int gpu, std::size_t bytes) {
+  try {
+    return allocator_.buffer(pools_.scratch(gpu), chunk_for(bytes));
+  } catch (const Failure& failure) {
+    if (failure.status() != APSE_ERR_NO_MEMORY) throw;
+    return nullptr;
   }
 }
 
 // The line's order keeps the chunks from overtaking each other in the one buffer.
-void Copier::copy_through(Pool& buffers, const Located& dst, const Located& src) {
+void Copier::copy_through(Block& buffer, const Located& dst, const Located& src) {
   const std::size_t total = dst.range.bytes();
-  const std::size_t chunk = std::min(std::bit_ceil(total), kLargestChunk);
-  Allocator::Buffer buffer;
-  try {
-    buffer = allocator_.buffer(buffers, chunk);
-  } catch (const Failure& failure) {
-    // Even a card with no byte to spare must not stop a copy.
-    if (failure.status() != APSE_ERR_NO_MEMORY) throw;
-    buffer = allocator_.buffer(pools_.staging_near(dst.space.index), chunk);
-  }
+  const std::size_t chunk = buffer.bytes;
   const bool downwards = dst.range.begin > src.range.begin;
   for (std::size_t done = 0; done < total; done += chunk) {
     const std::size_t bytes = std::min(chunk, total - done);
     const std::size_t offset = downwards ? total - done - bytes : done;
-    const Located between = Located::in(*buffer).part(0, bytes);
+    const Located between = Located::in(buffer).part(0, bytes);
     queue(between, src.part(offset, bytes));
     queue(dst.part(offset, bytes), between);
   }

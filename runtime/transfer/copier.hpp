@@ -46,13 +46,15 @@ class Copier {
   void follow_uses(const Located& memory, Access accesses);
   void follow_conflicts(const Located& dst, const Located& src);
 
+  bool queue_between_pinned(const Located& dst, const Located& src);
   void copy_on_host(const Located& dst, const Located& src);
   static void move_bytes(Workers& team, Address dst, Address src, std::size_t bytes);
   void upload(const Located& dst, Address src);
   void upload_in_chunks(const Located& dst, Address src);
   void download(Address dst, const Located& src);
   void copy_between_devices(const Located& dst, const Located& src);
-  void copy_through(Pool& buffers, const Located& dst, const Located& src);
+  Allocator::Buffer scratch_if_any(int gpu, std::size_t bytes);
+  void copy_through(Block& buffer, const Located& dst, const Located& src);
 
   void fill_on_host(const Located& dst, std::span<const std::byte> element);
   bool fill_with_words(const Located& dst, std::span<const std::byte> element);

@@ -1,7 +1,11 @@
 // What a back end promises of its devices, and the runtime's suite cannot see.
+#include <dlfcn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
+
+#include "runtime/process/backend_choice.hpp"
 #include "tests/seam/seam_test.hpp"
 #include "tests/support/kernels.hpp"
 
@@ -16,6 +20,24 @@ TEST_F(Devices, PartsOfOneCardAreEqualAndFitInIt) {
   EXPECT_EQ(granted_units[0], granted_units[1]);
   EXPECT_LE(granted_units[0], units / 2);
   EXPECT_GT(granted_units[0], units / 4);
+}
+
+TEST_F(Devices, TheStreamsOfTwoPartsOfAnAmdCardHaveDisjointUnits) {
+  using GetMask = int (*)(void* stream, std::uint32_t words, std::uint32_t* mask);
+  const auto get_mask = reinterpret_cast<GetMask>(dlsym(RTLD_DEFAULT, "hipExtStreamGetCUMask"));
+  if (backend->kind() != APSE_BACKEND_HIP || get_mask == nullptr) GTEST_SKIP() << "no AMD card";
+  const auto split = impl::choose_backend(APSE_BACKEND_HIP, {}).backend;
+  split->open(std::array{0, 0});
+  std::array<std::array<std::uint32_t, 32>, 2> masks{};
+  for (int part = 0; auto& mask : masks) {
+    const impl::gpu::Stream masked = split->create_stream(part++, "part");
+    EXPECT_EQ(get_mask(masked.handle, static_cast<std::uint32_t>(mask.size()), mask.data()), 0);
+    EXPECT_NE(mask, decltype(masks)::value_type{});
+    split->destroy_stream(masked);
+  }
+  for (std::size_t word = 0; word < masks[0].size(); ++word) {
+    EXPECT_EQ(masks[0][word] & masks[1][word], 0U) << "word " << word;
+  }
 }
 
 TEST_F(Devices, PinnedMemoryOfANodeIsUsableAndLeavesTheThreadsPolicyAlone) {

@@ -34,9 +34,9 @@ TEST_F(Arrays, ACopyLivesHereAndAssignmentMovesOnlyTheElements) {
   EXPECT_EQ(on_second.where(), gpu(1));
   EXPECT_EQ(read_numbers(on_second), (Numbers{1, 2, 3}));
 
-  on_host = array_on(gpu(0), 3, 7);
+  on_host = array_on(gpu(0), 5, 7);
   EXPECT_EQ(on_host.where(), host);
-  EXPECT_EQ(Numbers(on_host.begin(), on_host.end()), Numbers(3, 7));
+  EXPECT_EQ(Numbers(on_host.begin(), on_host.end()), Numbers(5, 7));
 
   Array adopting;
   adopting = on_second;

@@ -38,6 +38,7 @@ TEST_F(Branches, AnEmptyOneKeepsTheDependency) {
 }
 
 TEST_F(Branches, NoneFollowsAnotherAndNeitherDoesTheTask) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
   const Gate gate = new_gate();
   std::vector<event> held;
   for (int i = 1; i < APSE_MAX_INDEPENDENT_BRANCHES; ++i) {
@@ -86,6 +87,7 @@ TEST_F(Branches, AnEventCoversTheBranchesInsideItsOwn) {
 }
 
 TEST_F(Branches, AFenceInsideOneWaitsForThatOneAlone) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
   const event held = begin_on(gpu(), [&] { new_gate().hold(gpu()); });
   begin_on(gpu(), [] {
     do_nothing();

@@ -122,7 +122,7 @@ TEST_F(Coforall, NestedStatusesArriveInOneFlatListThroughTheCAbi) {
   EXPECT_TRUE(failed(apse_coforall(2, outer, nullptr), APSE_ERR_USER, {"6 error", "my own"}));
   ASSERT_EQ(apse_task_error_count(), 6);
   for (std::int64_t position = 0; position < 6; ++position) {
-    apse_task_error one{};
+    apse_task_error one = APSE_TASK_ERROR_INIT;
     ASSERT_EQ(apse_get_task_error(position, &one), APSE_OK);
     const auto kind = static_cast<std::size_t>(position % 3);
     EXPECT_EQ(one.index, position / 3);
@@ -130,7 +130,7 @@ TEST_F(Coforall, NestedStatusesArriveInOneFlatListThroughTheCAbi) {
     const std::vector<std::string> words{"my own", "no sublocale 999", "returned 42"};
     EXPECT_NE(std::string{one.message}.find(words[kind]), std::string::npos) << one.message;
   }
-  apse_task_error none{};
+  apse_task_error none = APSE_TASK_ERROR_INIT;
   EXPECT_EQ(apse_get_task_error(6, &none), APSE_ERR_INVALID);
   EXPECT_NE(apse_leave(), APSE_OK);
   EXPECT_EQ(apse_task_error_count(), 0);

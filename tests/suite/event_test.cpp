@@ -57,14 +57,20 @@ TEST_F(Events, AnotherTaskFollowsOneWithoutWaiting) {
   });
 }
 
-TEST_F(Events, AFenceWaitsForWhatTheTaskFollows) {
-  const Gate gate = new_gate();
-  gate.hold(gpu());
-  const event held = event::record();
-  as_another_task([&] {
-    follow(held);
-    expect_to_wait_for(gate, fence);
-  });
+TEST_F(Events, AFenceAndTheEndOfAnOnOrATaskWaitForWhatTheTaskFollows) {
+  const std::vector<std::function<void()>> waits{fence, [] { on(host, [] {}); }, [] {}};
+  for (std::size_t way = 0; way < waits.size(); ++way) {
+    const Gate gate = new_gate();
+    gate.hold(gpu());
+    const event held = event::record();
+    expect_to_wait_for(gate, [&] {
+      as_another_task([&] {
+        follow(held);
+        waits[way]();
+        EXPECT_TRUE(gate.is_open() || way + 1 == waits.size());
+      });
+    });
+  }
 }
 
 TEST_F(Events, OneStandsForAllThatTheTaskFollows) {

@@ -30,6 +30,20 @@ struct CountLandmarks {
   }
 };
 
+/// Neither an aggregate nor assignable, like a lambda.
+class Scale {
+ public:
+  Scale(view<std::int64_t> values, std::int64_t factor) : values_{values}, factor_{factor} {}
+  APSE_KERNEL void operator()(std::int64_t i) const { values_[i] *= factor_; }
+
+ private:
+  const view<std::int64_t> values_;
+  const std::int64_t factor_;
+};
+
+std::atomic<std::int64_t> sum_of_indices{0};
+void add_index(std::int64_t i) { sum_of_indices += i; }
+
 struct alignas(64) Table {
   std::int64_t entries[512];  // NOLINT(*-avoid-c-arrays): std::array is host code to nvcc
 };
@@ -112,7 +126,20 @@ TEST_F(Forall, TheClosureIsCopiedByTheLaunch) {
   EXPECT_EQ(read_numbers(out), Numbers(500, 6));
 }
 
-TEST_F(Forall, OnAHostAnyCallableWillDoAndMayNest) {
+TEST_F(Forall, AnyNamedFunctorRunsOnAGpu) {
+  Array numbers = array_on(gpu(), 10, 2);
+  on(gpu(), [&] { forall(10, Scale{numbers.view(), 3}); });
+  EXPECT_EQ(read_numbers(numbers), Numbers(10, 6));
+}
+
+TEST_F(Forall, OnAHostAFunctionWillDo) {
+  sum_of_indices = 0;
+  forall(10, add_index);
+  forall(10, std::function<void(std::int64_t)>{add_index});
+  EXPECT_EQ(sum_of_indices, 90);
+}
+
+TEST_F(Forall, OnAHostAPlainLambdaWillDoAndMayNest) {
   Array a(1000, 1);
   std::atomic<std::int64_t> inner{0};
   forall(a.size(), [&](std::int64_t i) {

@@ -25,6 +25,7 @@ apse_arg by_value(const T& value) {
 
 TEST_F(Launches, EveryThreadOfAThreeDimensionalShapeRunsOnceWithTheArgumentsOfItsCall) {
   const Kernel kernel = create(add_thread_number_kernel());
+  ASSERT_OK(apse_kernel_preload(kernel.get()));  // Loading may wait for the gate.
   const apse_shape shape{{2, 3, 4}, {5, 2, 3}, 0};
   for (const place where : {gpu(), host}) {
     array<std::int64_t> numbers = array_on(where, 720, 0);

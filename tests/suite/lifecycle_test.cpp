@@ -132,5 +132,15 @@ TEST_F(Lifecycle, SublocalesThatShareACardDivideItsUnits) {
   }
 }
 
+TEST_F(Lifecycle, AnArrayThatOutlivesOneRunFreesNothingOfTheNext) {
+  std::optional<array<std::int64_t>> stale{std::in_place, 10, 1};
+  restart();
+  const array<std::int64_t> fresh(10, 2);
+  ASSERT_OK(apse_set_error(APSE_OK, ""));
+  stale.reset();
+  EXPECT_STREQ(apse_last_error(), "");
+  EXPECT_EQ(pool_stats(host).live_blocks, 1U);
+}
+
 }  // namespace
 }  // namespace apse::test

@@ -1,5 +1,6 @@
 // Limits, and running out of memory.
 #include <latch>
+#include <random>
 
 #include "base/failure.hpp"
 #include "runtime/process/runtime.hpp"
@@ -62,10 +63,12 @@ TEST_F(Limits, AllOfAnyLimitCanBeAllocatedAndNoMore) {
 }
 
 TEST_F(Limits, ALiveBlockInTheMiddleDoesNotWasteTheRest) {
-  if (probe.inner().granule({impl::gpu::Space::Kind::device, 0}) == 0) {
+  if (!maps_slabs()) {
     GTEST_SKIP() << "this back end cannot map slabs";
   }
-  ASSERT_OK(apse_free(allocate(gpu(), 64 * MiB)));
+  const apse_alloc_options aligned{sizeof(aligned), APSE_MAX_ALIGNMENT, 0, 0};
+  ASSERT_OK(apse_alloc_with(gpu(), 64 * MiB, &aligned, &out));
+  ASSERT_OK(apse_free(out));
   const apse_ptr before = allocate(gpu(), 30 * MiB);
   const apse_ptr middle = allocate_filled(gpu(), MiB, 9);
   ASSERT_OK(apse_free(before));
@@ -141,6 +144,28 @@ TEST_F(Limits, WhenTheDriverRunsOutUnusedSlabsGoBackAndItIsAskedAgain) {
   probe.reset_counts();
   EXPECT_TRUE(
       failed(apse_alloc(gpu(), 4 * MiB, &out), APSE_ERR_NO_MEMORY, {"6 MiB live", "card is full"}));
+}
+
+TEST_F(Limits, TasksWhoseBlocksFitTogetherAreNeverRefused) {
+  if (!maps_slabs()) GTEST_SKIP() << "a small block may sit in a large plain slab";
+  coforall(4, [](std::int64_t index) {
+    std::mt19937 random{static_cast<unsigned>(index)};
+    for (int round = 0; round < (runs_on_cpu() && !is_slow_run() ? 20'000 : 300); ++round) {
+      check(apse_free(allocate(gpu(), 2 * MiB * (1 + random() % 8))));
+    }
+  });
+  EXPECT_LE(pool_stats(gpu()).peak_held_bytes, 64 * MiB);
+}
+
+TEST_F(Limits, AFreedBlockIsNotHeldUpByWorkQueuedAfterIt) {
+  const Gate gate = new_gate();
+  const apse_ptr block = allocate(gpu(), 40 * MiB);
+  gate.hold(gpu());
+  ASSERT_OK(apse_copy(block, block + MiB, 64));
+  ASSERT_OK(apse_free(block));
+  new_gate().hold(gpu());
+  gate.open();
+  as_another_task([&] { EXPECT_OK(apse_alloc(gpu(), 40 * MiB, &out)); });
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // A task's order, its places, and what it waits for.
 #include <array>
 #include <cstring>
+#include <latch>
+#include <thread>
 
 #include "tests/support/kernels.hpp"
 #include "tests/support/runtime_test.hpp"
@@ -124,7 +126,8 @@ TEST_F(Order, CopyIsDoneWithOrdinaryMemoryOnReturn) {
 }
 
 TEST_F(Order, FenceBarrierAndTheEndOfOnWaitForTheTasksWork) {
-  const std::array<std::function<void()>, 3> waits{fence, barrier, [] { on(host, [] {}); }};
+  const std::array<std::function<void()>, 4> waits{fence, barrier, [] { on(host, [] {}); },
+                                                   [] { run([] {}); }};
   for (const auto& wait : waits) {
     const Gate gate = new_gate();
     gate.hold(gpu());
@@ -138,6 +141,7 @@ TEST_F(Order, TheEndOfAThreadWaitsForItsWork) {
 }
 
 TEST_F(Order, NoTaskWaitsForAnothersWorkOnTheSameGpu) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
   const Gate gate = new_gate();
   gate.hold(gpu());
   as_another_task([&] {
@@ -147,7 +151,7 @@ TEST_F(Order, NoTaskWaitsForAnothersWorkOnTheSameGpu) {
     EXPECT_EQ(read_numbers(numbers), Numbers(1000, 2));
     numbers = {};
     // Freeing a plain slab waits for the whole card.
-    if (probe.inner().granule({impl::gpu::Space::Kind::device, 0}) == 0) return;
+    if (!maps_slabs()) return;
     trim(gpu());
     trim(host);
   });
@@ -230,6 +234,31 @@ TEST_F(Order, AFailedWaitStillLeavesThePlaceAndCanBeRepeated) {
   EXPECT_EQ(here(), host);
   fence();
   EXPECT_EQ(probe.count(Call::wait_stream), 2U);
+}
+
+TEST_F(Order, ACopyBetweenPageLockedBlocksIsQueuedToo) {
+  array<std::int64_t> first(100, 0);
+  array<std::int64_t> second(100, 0);
+  const array<std::int64_t> device = array_on(gpu(), 100, 4);
+  const Gate gate = new_gate();
+  gate.hold(gpu());
+  first = device;
+  second = first;
+  expect_to_wait_for(gate, [&] { EXPECT_EQ(second[99], 4); });
+}
+
+TEST_F(Order, WhatTheHelpersOfAHostForallQueueIsJoined) {
+  restart([](apse_config& config) { config.host_threads = 2; });
+  const Gate gate = new_gate();
+  const std::thread::id caller = std::this_thread::get_id();
+  std::latch both{2};
+  expect_to_wait_for(gate, [&] {
+    forall(2, [&](std::int64_t /*index*/) {
+      both.arrive_and_wait();
+      if (std::this_thread::get_id() != caller) gate.hold(gpu());
+    });
+    fence();
+  });
 }
 
 }  // namespace

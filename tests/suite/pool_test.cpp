@@ -1,5 +1,6 @@
 // What pools hold, and when they call the driver.
 #include <atomic>
+#include <barrier>
 #include <latch>
 #include <thread>
 
@@ -26,6 +27,7 @@ TEST_F(Pools, AGibibyteAndAPageHoldsLittleMoreAndTrimsToNothing) {
 }
 
 TEST_F(Pools, ABlockStuckBehindOneStreamDoesNotStopAnothersReuse) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
   const apse_ptr device = allocate(gpu(), 2 * MiB);
   const apse_ptr stuck = allocate(host, MiB);
   new_gate().hold(gpu());
@@ -165,6 +167,26 @@ TEST_F(Pools, WithCheckingEachBlockIsTheDriversOwnAndLeaksAreReported) {
   stop();
   EXPECT_EQ(::testing::internal::GetCapturedStderr(),
             "apse: leak on GPU 0: 1024 bytes in 1 block(s) never freed\n");
+}
+
+TEST_F(Pools, BlocksThatOneTaskAllocatesAndAnotherFreesComeRoundAgain) {
+  const apse_ptr device = allocate(gpu(), MiB);
+  std::barrier turn{2};
+  apse_ptr block{};
+  coforall(2, [&](std::int64_t index) {
+    for (int round = 0; round < 300; ++round) {
+      if (index == 0) block = allocate(host, MiB);
+      turn.arrive_and_wait();
+      if (index == 1) {
+        // Too large for the CPU back end to do on the spot.
+        EXPECT_OK(apse_copy(device, block, MiB));
+        EXPECT_OK(apse_free(block));
+        fence();
+      }
+      turn.arrive_and_wait();
+    }
+  });
+  EXPECT_LE(pool_stats(host).peak_held_bytes, 64 * MiB);
 }
 
 }  // namespace

@@ -26,7 +26,7 @@ TEST_F(Reuse, AnotherTasksQueuedReadOfTheInteriorSeesTheOldBytes) {
 }
 
 TEST_F(Reuse, GatheringFreeBlocksLeavesOneWithAPendingWriteAlone) {
-  if (probe.inner().granule({impl::gpu::Space::Kind::device, 0}) == 0) {
+  if (!maps_slabs()) {
     GTEST_SKIP() << "freeing a plain slab would wait for the gate";
   }
   const apse_ptr x = allocate(gpu(), MiB);
@@ -74,8 +74,9 @@ TEST_F(Reuse, ANewOwnerOfAStreamCannotTouchABlockBeforeTheOldWork) {
 TEST_F(Reuse, ADeviceBlockIsReusedAtOnceOnItsOwnStream) {
   ASSERT_OK(apse_enter(gpu()));
   const Gate gate = new_gate();
-  gate.hold_by_kernel();
+  gate.hold(gpu());
   const apse_ptr first = allocate(gpu(), 80'000);
+  add_to_each({reinterpret_cast<std::int64_t*>(first.addr), 1}, 0);
   ASSERT_OK(apse_free(first));
   probe.reset_counts();
   for (int round = 0; round < 100; ++round) {
@@ -163,6 +164,31 @@ TEST_F(Reuse, ATaskThatRunsAheadOfItsGpuIsSlowedDown) {
     }
   });
   EXPECT_LE(pool_stats(host).peak_held_bytes, 200 * MiB);
+}
+
+TEST_F(Reuse, AKernelHoldsUpNoBlockThatWasAllocatedAfterIt) {
+  const Gate gate = new_gate();
+  begin_on(gpu(), [&] { gate.hold_by_kernel(); });
+  const auto expect_no_delay = [] {
+    for (const place where : {host, gpu(1)}) {
+      check(apse_free(allocate(where, 4 * KiB)));
+      EXPECT_EQ(pool_stats(where).pending_bytes, 0U);
+    }
+  };
+  expect_no_delay();
+  coforall(1, [&](std::int64_t /*index*/) { expect_no_delay(); });
+}
+
+TEST_F(Reuse, ABlockWaitsForTheKernelsBehindAnEventThatItsTaskFollows) {
+  const apse_ptr block = allocate(gpu(), 4 * KiB);
+  const event running = begin_on(gpu(), [&] { new_gate().hold_by_kernel(); });
+  as_another_task([&] {
+    begin_on(host, [&] {
+      follow(running);
+      check(apse_free(block));
+    });
+    EXPECT_EQ(pool_stats(gpu()).pending_bytes, 4 * KiB);
+  });
 }
 
 }  // namespace

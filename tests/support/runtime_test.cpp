@@ -97,11 +97,15 @@ place gpu(int index) { return host.gpu(index % host.gpu_count()); }
 
 bool runs_on_cpu() { return apse_active_backend() == APSE_BACKEND_CPU; }
 
+bool is_under_compute_sanitizer() {
+  return variable("NV_SANITIZER_INJECTION_PORT_BASE").has_value();
+}
+
 bool is_slow_run() {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   return true;
 #else
-  return variable("NV_SANITIZER_INJECTION_PORT_BASE").has_value();
+  return is_under_compute_sanitizer();
 #endif
 }
 

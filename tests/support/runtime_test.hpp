@@ -23,6 +23,10 @@ struct TestBed;
 #define ASSERT_OK(call) ASSERT_EQ(call, APSE_OK) << apse_last_error()
 #define EXPECT_OK(call) EXPECT_EQ(call, APSE_OK) << apse_last_error()
 
+/// compute-sanitizer runs one kernel at a time, so behind a held stream everything stops.
+#define SKIP_UNLESS_STREAMS_OVERLAP() \
+  if (::apse::test::is_under_compute_sanitizer()) GTEST_SKIP() << "kernels run one at a time"
+
 namespace apse::test {
 
 using impl::GiB;
@@ -47,6 +51,10 @@ class RuntimeTest : public ::testing::Test {
   /// Closed. It is opened at the end of the test at the latest.
   Gate new_gate();
 
+  [[nodiscard]] bool maps_slabs() const {
+    return probe.inner().granule({impl::gpu::Space::Kind::device, 0}) > 0;
+  }
+
   Probe probe;
 
  private:
@@ -62,7 +70,8 @@ place gpu(int index = 0);
 
 [[nodiscard]] bool runs_on_cpu();
 
-/// Under a sanitizer, where tests of gigabytes or billions would take minutes.
+[[nodiscard]] bool is_under_compute_sanitizer();
+/// Under any sanitizer, where tests of gigabytes or billions would take minutes.
 [[nodiscard]] bool is_slow_run();
 
 // These throw apse::error.

@@ -134,7 +134,8 @@ TEST(EvenAssignment, MatchesAnExhaustiveSearch) {
 /// Also hides whichever launcher started the tests.
 std::list<ScopedVariable> launched_with(const Variables& variables) {
   std::list<ScopedVariable> set;
-  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_STEP_ID"}) {
+  for (const char* name : {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_STEP_ID",
+                           "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"}) {
     if (!variables.contains(name)) set.emplace_back(name, nullptr);
   }
   for (const auto& [name, value] : variables) set.emplace_back(name, value.c_str());
@@ -363,6 +364,13 @@ TEST(Job, FallsBackToLocalRanksWithOneWarning) {
   EXPECT_EQ(run_job({{mpirun(1, 2), kFourCards, "two_sockets", 2, 20ms}}),
             Lines{"apse: local rank 1 of 2 could not meet the others (a process did not turn up "
                   "in time), so GPUs are divided by local rank\n2 3;2 3;"});
+}
+
+TEST(Job, KeepsCardsThatWerePickedForItIfItCannotMeet) {
+  const Variables picked = with(mpirun(1, 2), {{"CUDA_VISIBLE_DEVICES", "4,5,6,7"}});
+  EXPECT_EQ(run_job({{picked, kFourCards, "two_sockets", 1, 20ms}}),
+            Lines{"apse: local rank 1 of 2 could not meet the others (a process did not turn up "
+                  "in time), so it keeps the GPUs that it sees\n0 1 2 3;"});
 }
 
 TEST(Job, DoesNotMeetWhenThereIsNothingToDivide) {

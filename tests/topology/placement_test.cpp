@@ -59,7 +59,11 @@ class Placement : public RuntimeTest {
   void play(const std::string& file, impl::gpu::CpuMachine machine,
             const std::function<void(apse_config&)>& configure = {}) {
     const ScopedVariable description{"HWLOC_XMLFILE", file.c_str()};
-    restart(configure, [&](impl::TestBed& bed) { bed.cpu_machine = machine; });
+    const auto on_the_cpu = [&](apse_config& config) {
+      config.backend = APSE_BACKEND_CPU;
+      if (configure) configure(config);
+    };
+    restart(on_the_cpu, [&](impl::TestBed& bed) { bed.cpu_machine = machine; });
   }
   void play(const char* name, const Buses& buses) { play(machine_file(name), machine_with(buses)); }
 };
@@ -93,6 +97,13 @@ TEST_F(Placement, HiddenPciLosesOnlyThePlacement) {
 TEST_F(Placement, ACardThatBelongsToNoSocketHasNoPreference) {
   play("two_sockets", {"e0", "8a"});
   EXPECT_EQ(whereabouts(), (Lines{"node -1, CPUs ", "node 1, CPUs 2-3,6-7"}));
+}
+
+TEST_F(Placement, APartitionWithAFunctionNumberOfItsOwnIsWhereItsCardIs) {
+  impl::gpu::CpuMachine machine = machine_with({"8a"});
+  machine.cards.front().pci_id.back() = '3';
+  play(machine_file("two_sockets"), machine);
+  EXPECT_EQ(whereabouts(), Lines{"node 1, CPUs 2-3,6-7"});
 }
 
 TEST_F(Placement, ADescriptionThatHwlocRefusesLosesOnlyThePlacement) {
@@ -129,8 +140,10 @@ TEST_F(Placement, HostMemoryFollowsTheItemAndElseTheGpuEnteredLast) {
 }
 
 TEST_F(Placement, CopiesAreTheSameWithAndWithoutPeerAccess) {
-  for (const auto& [name, buses] :
-       {std::pair{"two_sockets", kFourCards}, {"four_nodes_crossed", kEightCards}}) {
+  for (const auto& [name, buses] : {std::pair{"two_sockets", kFourCards},
+                                    {"four_nodes_crossed", kEightCards},
+                                    {"no_pci", kFourCards},
+                                    {"restricted", kFourCards}}) {
     for (const int group : {1, 2, 8}) {
       SCOPED_TRACE(fmt::format("{}, in groups of {} peers", name, group));
       impl::gpu::CpuMachine machine = machine_with(buses);

@@ -126,7 +126,13 @@ class Scene {
 
 void compare_worst(const Context& context, LongKernel kernel, bool waits) {
   const auto row = [&](const char* name, Cast cast) {
-    return Row{name, [=] { return Scene{cast, kernel, waits}.play(); }};
+    // A stall in one play of a few is still a stall.
+    const auto worst_of_all = [=, plays = context.quick ? 1 : 5] {
+      double worst = 0;
+      for (int i = 0; i < plays; ++i) worst = std::max(worst, Scene{cast, kernel, waits}.play());
+      return worst;
+    };
+    return Row{name, worst_of_all};
   };
   Result result{waits ? "isolation/launch-and-wait" : "isolation/launch",
                 "us",
@@ -142,7 +148,7 @@ void compare_worst(const Context& context, LongKernel kernel, bool waits) {
     }
   }
   // Each sample warms its own tasks up.
-  interleave(result.rows(), context.quick ? 1 : 5);
+  interleave(result.rows(), 1);
   context.report(result);
 }
 

@@ -21,7 +21,7 @@ inline constexpr std::int64_t kElements = 10'000;
 inline constexpr std::size_t kBytes = kElements * sizeof(std::int64_t);
 
 struct Round {
-  std::int64_t value;
+  std::int64_t value = 0;
   /// Unless null, gets the contents of the device array.
   std::int64_t* read_back = nullptr;
   Clock::time_point began = Clock::now();

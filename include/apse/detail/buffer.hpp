@@ -1,6 +1,7 @@
 // The untyped block behind an array.
 #pragma once
 
+#include <apse/init.h>
 #include <apse/memory.h>
 
 #include <apse/error.hpp>
@@ -24,6 +25,7 @@ class buffer {
       options.alignment = alignment;
       check(apse_alloc_with(where, bytes, &options, &ptr_));
     }
+    generation_ = apse_generation();
     if (bytes > 0 && where.is_host()) check(apse_block_activity(ptr_, &activity_));
   }
   buffer(buffer&& other) noexcept { swap(other); }
@@ -31,9 +33,9 @@ class buffer {
     buffer{std::move(other)}.swap(*this);
     return *this;
   }
-  // Freeing fails only once Apse has stopped, and then the memory is gone already.
+  // If Apse has stopped since, the memory is gone, and its address may be another block's.
   ~buffer() {
-    if (ptr_.addr != 0) static_cast<void>(apse_free(ptr_));
+    if (ptr_.addr != 0 && generation_ == apse_generation()) static_cast<void>(apse_free(ptr_));
   }
 
   [[nodiscard]] apse_ptr ptr() const noexcept { return ptr_; }
@@ -50,10 +52,12 @@ class buffer {
   void swap(buffer& other) noexcept {
     std::swap(ptr_, other.ptr_);
     std::swap(activity_, other.activity_);
+    std::swap(generation_, other.generation_);
   }
 
   apse_ptr ptr_{{0, APSE_HOST}, 0};
   const std::uint32_t* activity_ = &always_busy;
+  std::uint64_t generation_ = 0;
 };
 
 }  // namespace apse::detail

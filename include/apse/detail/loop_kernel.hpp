@@ -22,6 +22,13 @@ namespace apse::detail {
 inline namespace APSE_DETAIL_COMPILER {
 
 template <class Body>
+constexpr std::string_view name_of() {
+  const std::string_view signature = __PRETTY_FUNCTION__;
+  const std::string_view rest = signature.substr(signature.find("Body = ") + 7);
+  return rest.substr(0, std::min(rest.find(';'), rest.size() - 1));
+}
+
+template <class Body>
 void cpu_loop(const apse_block* block, void* const* args) {
   run_share(*block, *static_cast<const loop_bounds*>(args[0]), *static_cast<const Body*>(args[1]));
 }
@@ -36,13 +43,21 @@ __global__ void device_loop(const loop_bounds bounds, const Body body) {
   for (; offset < bounds.count; offset += stride) body(bounds.at(offset));
 }
 
-/// A lambda without APSE_KERNEL is for hosts alone. No trait tells a lambda from a functor, but a
-/// lambda either converts to a function pointer or, though no aggregate, cannot be assigned.
+/// No trait tells a lambda from a functor, so this goes by how each compiler spells its type.
 template <class Body>
-inline constexpr bool looks_like_lambda =
-    std::is_convertible_v<Body,
-                          std::invoke_result_t<const Body&, std::int64_t> (*)(std::int64_t)> ||
-    (!std::is_copy_assignable_v<Body> && !std::is_aggregate_v<Body>);
+constexpr bool is_lambda() {
+  constexpr std::string_view name = name_of<Body>();
+  constexpr bool for_nvcc = name.starts_with("lambda [");
+  constexpr bool for_clang = name.starts_with("(lambda at ");
+  constexpr bool for_gcc = name.ends_with(")>") && name.find("<lambda(") != std::string_view::npos;
+  return for_nvcc || for_clang || for_gcc;
+}
+
+/// Functions, and the standard library's wrappers around them, are for hosts alone.
+template <class Body>
+constexpr bool is_users_class() {
+  return std::is_class_v<Body> && !name_of<Body>().starts_with("std::");
+}
 #endif
 
 #if defined(APSE_DETAIL_CUDA)
@@ -50,13 +65,15 @@ template <class Body>
 constexpr bool has_device_code() {
   static_assert(!__nv_is_extended_device_lambda_closure_type(Body),
                 "mark the lambda APSE_KERNEL, not __device__, so that it also runs without a GPU");
-  return __nv_is_extended_host_device_lambda_closure_type(Body) || !looks_like_lambda<Body>;
+  return __nv_is_extended_host_device_lambda_closure_type(Body) ||
+         (is_users_class<Body>() && !is_lambda<Body>());
 }
 
 /// Each statically linked CUDA runtime knows only its own kernels, so every binary needs its own.
 [[gnu::visibility("hidden")]] inline void* find_device_code(void* global_function) {
   cudaKernel_t kernel = nullptr;
-  if (cudaGetKernel(&kernel, static_cast<const void*>(global_function)) == cudaSuccess) return kernel;
+  if (cudaGetKernel(&kernel, static_cast<const void*>(global_function)) == cudaSuccess)
+    return kernel;
   static_cast<void>(cudaGetLastError());
   return nullptr;
 }
@@ -66,20 +83,13 @@ inline constexpr apse_backend device_backend = APSE_BACKEND_CUDA;
 // GPU out. A captured reference does, and shows as a closure that has no standard layout.
 template <class Body>
 constexpr bool has_device_code() {
-  return std::is_class_v<Body> && std::is_trivially_copyable_v<Body> &&
-         (std::is_standard_layout_v<Body> || !looks_like_lambda<Body>);
+  return is_users_class<Body>() && std::is_trivially_copyable_v<Body> &&
+         (std::is_standard_layout_v<Body> || !is_lambda<Body>());
 }
 
 inline void* find_device_code(void* global_function) { return global_function; }
 inline constexpr apse_backend device_backend = APSE_BACKEND_HIP;
 #endif
-
-template <class Body>
-std::string loop_name() {
-  const std::string_view signature = __PRETTY_FUNCTION__;
-  const std::string_view type = signature.substr(signature.find("Body = ") + 7);
-  return "forall<" + std::string{type.substr(0, std::min(type.find(';'), type.size() - 1))} + ">";
-}
 
 /// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
 /// loads it and its first launch never waits for another task's kernel.
@@ -105,7 +115,7 @@ class loop_kernel {
   };
 
   [[gnu::noinline]] static apse_kernel* create() {
-    const std::string name = loop_name<Body>();
+    const std::string name = "forall<" + std::string{name_of<Body>()} + ">";
     apse_kernel_info info = APSE_KERNEL_INFO_INIT;
     info.name = name.c_str();
     info.host_entry = cpu_loop<Body>;
