@@ -11,7 +11,7 @@ class ScopeExit {
   explicit ScopeExit(Action action) : action_{std::move(action)} {}
   ScopeExit(const ScopeExit&) = delete;
   ScopeExit& operator=(const ScopeExit&) = delete;
-  ~ScopeExit() {
+  ~ScopeExit() {  // NOLINT(bugprone-exception-escape): actions can only run out of memory
     if (armed_) action_();
   }
 

@@ -41,7 +41,7 @@ APSE_KERNEL Counts search_below(Board start) {
     Board board;
     Rows untried;
   };
-  std::array<Choice, kMaxQueens> postponed;
+  std::array<Choice, kMaxQueens> postponed;  // NOLINT(*-member-init): written before it is read
   std::size_t depth = 0;
   Counts counts;
   Choice now{start, start.safe()};

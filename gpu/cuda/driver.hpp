@@ -85,6 +85,7 @@ struct EntryPoint<CUresult (*)(Parameters...)> {
 };
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared
 #define APSE_DECLARE(name, version) EntryPoint<PFN_cu##name##_v##version> name;
   APSE_CUDA_ENTRY_POINTS(APSE_DECLARE)
 #undef APSE_DECLARE

@@ -94,6 +94,7 @@ struct EntryPoint<hipError_t (*)(Parameters...)> {
 };
 
 struct Driver {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared
 #define APSE_DECLARE(name) EntryPoint<decltype(&hip##name)> name;
   APSE_HIP_ENTRY_POINTS(APSE_DECLARE)
 #undef APSE_DECLARE

@@ -78,7 +78,7 @@ class array {
 
   /// Takes over the size and the elements, and invalidates views. An array that has a place stays
   /// there, so elements from elsewhere are copied.
-  array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*): a copy can fail
+  array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*,*-escape): it may copy
     if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {

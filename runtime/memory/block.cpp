@@ -39,8 +39,8 @@ bool Uses::retire(std::span<const Stamp> kernels, bool escape) {
   const std::lock_guard lock{lock_};
   // Merged in place: a block that one stream keeps reusing must not gather an entry each time.
   std::size_t kept = 0;
-  for (std::size_t i = 0; i < uses_.size(); ++i) {
-    const Stamp stamp = uses_[i].stamp;
+  for (const Use& use : uses_) {
+    const Stamp stamp = use.stamp;
     std::size_t same = 0;
     while (same < kept && uses_[same].stamp.stream != stamp.stream) ++same;
     if (same == kept) uses_[kept++] = {stamp, kEverything, Access::former};

@@ -60,7 +60,7 @@ class Uses {
   struct Use {
     Stamp stamp;
     Range range;
-    Access access;
+    Access access{};
   };
 
   void merge(const Use& use);

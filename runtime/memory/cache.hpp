@@ -78,7 +78,7 @@ class alignas(128) Cache {
   };
 
   Bin& bin_for(std::size_t bytes) {
-    const auto shift = static_cast<unsigned>(std::bit_width(bytes)) - 4;
+    const std::size_t shift = std::bit_width(bytes) - std::size_t{4};
     // The last bin takes all that is too large to stay idle.
     return bins_[std::min((shift - 5) * kBinsPerDoubling + (bytes >> shift) % kBinsPerDoubling,
                           bins_.size() - 1)];

@@ -21,7 +21,7 @@ namespace apse::impl {
 struct Located {
   Range range;
   gpu::Space space;
-  Block* block;  ///< Null for memory that is not Apse's.
+  Block* block = nullptr;  ///< Null for memory that is not Apse's.
 
   [[nodiscard]] bool on_device() const { return space.kind == gpu::Space::Kind::device; }
   [[nodiscard]] bool is_pinned() const { return space.kind == gpu::Space::Kind::pinned; }

@@ -52,7 +52,7 @@ class Slabs {
  private:
   struct Gap {
     Range addresses;
-    std::size_t needed;
+    std::size_t needed = 0;
   };
 
   std::vector<Range> take_mapped(std::size_t bytes, std::size_t step,

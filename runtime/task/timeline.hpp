@@ -91,7 +91,7 @@ class Timeline {
   /// The latest on one stream.
   struct Kernel {
     Stamp stamp;
-    Tick launched;
+    Tick launched{};
   };
 
   void note_kernel(Stamp stamp, Tick launched);

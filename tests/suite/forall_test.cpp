@@ -151,10 +151,10 @@ TEST_F(Forall, OnAHostAPlainLambdaWillDoAndMayNest) {
 }
 
 TEST_F(Forall, OnAHostAnExceptionReachesTheCaller) {
-  const std::out_of_range failure{"777"};
+  const std::string message = "777";
   // Without a captured reference, hipcc would compile this for the GPU too.
   const auto throwing = [&](std::int64_t i) {
-    if (i == 777) throw failure;
+    if (i == 777) throw std::out_of_range{message};
   };
   EXPECT_THROW(forall(1000, throwing), std::out_of_range);
 }
