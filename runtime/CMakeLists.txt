@@ -3,7 +3,7 @@ target_sources(apse_objects PRIVATE
   abi/task.cpp abi/transfer.cpp
   config/parse.cpp config/settings.cpp
   diag/last_error.cpp
-  launch/kernel.cpp launch/launcher.cpp
+  launch/kernel.cpp launch/launcher.cpp launch/offloaded_arguments.cpp
   memory/block.cpp memory/cache.cpp memory/free_ranges.cpp memory/heap.cpp memory/pool.cpp
   memory/pools.cpp memory/slabs.cpp
   process/backend_choice.cpp process/coforall.cpp process/lifecycle.cpp process/runtime.cpp

@@ -6,7 +6,7 @@
 namespace apse::impl::gpu::hip {
 
 void launch(const Driver& hip, hipStream_t stream, const Launch& launch) {
-  const auto& [in_program, in_module] = *static_cast<const Function*>(launch.function);
+  auto [in_program, in_module] = *static_cast<const Function*>(launch.function);
   const auto& [grid, block, shared_bytes] = launch.shape;
   ArgumentPointers args{launch.args};
   const hipError_t result =

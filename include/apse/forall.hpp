@@ -9,7 +9,6 @@
 #include <apse/error.hpp>
 #include <apse/place.hpp>
 
-#include <array>
 #include <cstdint>
 #include <type_traits>
 
@@ -33,8 +32,7 @@ requires(!std::is_function_v<Body>) void forall(std::int64_t first, std::int64_t
   if (here().is_host()) {
     detail::host_loop{bounds, body}.run();
   } else {
-    const std::array args{detail::argument(bounds), detail::argument(body)};
-    check(apse_launch_over(detail::loop_kernel<Body>::get(), count, args.data(), args.size()));
+    detail::launch_loop(bounds, body);
   }
 }
 

@@ -74,9 +74,15 @@ typedef struct apse_object_ops {
 } apse_object_ops;
 
 enum {
-  APSE_ARG_VALUE = 0, /**< The kernel gets a copy of the bytes, taken during the call. */
-  APSE_ARG_OBJECT =
-      1 /**< Likewise, but the CPU back end copies it by the apse_object_ops in `detail`. */
+  /** The kernel gets a copy of the bytes, taken during the call. */
+  APSE_ARG_VALUE = 0,
+  /** Likewise, but the CPU back end copies it by the apse_object_ops in `detail`. */
+  APSE_ARG_OBJECT = 1,
+  /**
+   * The kernel gets a pointer to a copy in its own place's memory, taken during the call and valid
+   * until the kernel ends. Any size will do. All of a launch's travel in one transfer.
+   */
+  APSE_ARG_OFFLOAD = 2
 };
 
 typedef struct apse_arg {

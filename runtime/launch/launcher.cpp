@@ -31,6 +31,8 @@ void check_shape(const apse_shape& shape) {
   }
 }
 
+bool is_offloaded(const apse_arg& arg) { return arg.kind == APSE_ARG_OFFLOAD; }
+
 void check_arguments(std::span<const apse_arg> args) {
   if (args.size() > APSE_MAX_ARGS) {
     fail(APSE_ERR_LIMIT, "{} arguments pass the limit of {}", args.size(), APSE_MAX_ARGS);
@@ -40,15 +42,19 @@ void check_arguments(std::span<const apse_arg> args) {
     const apse_arg& arg = args[i];
     const std::size_t alignment = gpu::alignment_of(arg);
     if (arg.data == nullptr) fail(APSE_ERR_INVALID, "argument {} is null", i);
-    if (!std::has_single_bit(alignment)) {
-      fail(APSE_ERR_INVALID, "argument {} has an alignment of {}, not a power of two", i,
-           alignment);
+    if (!std::has_single_bit(alignment) || alignment > APSE_MAX_ALIGNMENT) {
+      fail(APSE_ERR_INVALID, "argument {} has an alignment of {}, not a power of two up to {}", i,
+           alignment, APSE_MAX_ALIGNMENT);
     }
-    if (arg.kind > APSE_ARG_OBJECT || (arg.kind == APSE_ARG_OBJECT && arg.detail == nullptr)) {
+    if (arg.kind > APSE_ARG_OFFLOAD || (arg.kind == APSE_ARG_OBJECT && arg.detail == nullptr)) {
       fail(APSE_ERR_INVALID, "argument {} is of an unknown kind, {}, or lacks its detail", i,
            arg.kind);
     }
-    total = round_up(total, alignment) + std::min<std::size_t>(arg.bytes, kAddressLimit);
+    if (arg.bytes >= kAddressLimit / APSE_MAX_ARGS) {
+      fail(APSE_ERR_INVALID, "argument {} overflows: {} bytes", i, arg.bytes);
+    }
+    total = is_offloaded(arg) ? round_up(total, sizeof(void*)) + sizeof(void*)
+                              : round_up(total, alignment) + arg.bytes;
     if (total > APSE_MAX_VALUE_BYTES) {
       fail(APSE_ERR_LIMIT,
            "with argument {}, of {} bytes, the arguments pass the limit of {} bytes", i, arg.bytes,
@@ -64,7 +70,10 @@ void Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
   try {
     check_shape(shape);
     check_arguments(args);
-    if (shape.grid[0] > 0 && shape.grid[1] > 0 && shape.grid[2] > 0) run(kernel, shape, args);
+    if (shape.grid[0] == 0 || shape.grid[1] == 0 || shape.grid[2] == 0) return;
+    const int gpu = timeline_.here();
+    if (gpu == APSE_HOST) return run_on_host(kernel.host_entry(), shape, args);
+    queue(gpu, {kernel.function(backend_, gpu), shape, args});
   } catch (const Failure& failure) {
     fail(failure.status(), "kernel {} on {}: {}", kernel.name(), sublocale_text(timeline_.here()),
          failure.what());
@@ -79,21 +88,38 @@ void Launcher::preload(apse_kernel& kernel) {
   }
 }
 
-void Launcher::run(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args) {
-  const int gpu = timeline_.here();
-  if (gpu == APSE_HOST) {
-    const apse_host_entry entry = kernel.host_entry();
-    timeline_.wait_for_line();
-    // A helper thread is a task of its own, which no later wait of this one would reach.
-    const auto join_helper = [this] {
-      Timeline* const helper = find_timeline_();
-      if (helper != nullptr && helper != &timeline_) helper->fence();
-    };
-    return gpu::cpu::run_grid(workers_, entry, shape, gpu::ArgumentPointers{args}.data(),
-                              join_helper);
+void Launcher::run_on_host(apse_host_entry entry, const apse_shape& shape,
+                           std::span<const apse_arg> args) {
+  timeline_.wait_for_line();
+  OffloadedArguments offloaded;  // Not the member: the kernel may launch too.
+  if (std::ranges::any_of(args, is_offloaded)) {
+    offloaded.pack(args);
+    args = offloaded.pointing_into(offloaded.packed().begin, args);
   }
-  const gpu::Launch launch{kernel.function(backend_, gpu), shape, args};
-  timeline_.submit(gpu, Work::kernel, [&](gpu::Stream stream) { backend_.launch(stream, launch); });
+  // A helper thread is a task of its own, which no later wait of this one would reach.
+  const auto join_helper = [this] {
+    Timeline* const helper = find_timeline_();
+    if (helper != nullptr && helper != &timeline_) helper->fence();
+  };
+  gpu::cpu::run_grid(workers_, entry, shape, gpu::ArgumentPointers{args}.data(), join_helper);
+}
+
+void Launcher::queue(int gpu, gpu::Launch launch) {
+  if (std::ranges::none_of(launch.args, is_offloaded)) {
+    submit(gpu, launch);
+    return;
+  }
+  // The pool hands this block straight back to the next launch on the stream, so it needs no ring.
+  const Allocator::Buffer copies =
+      allocator_.buffer(pools_.scratch(gpu), offloaded_.pack(launch.args));
+  copier_.copy(Located::in(*copies), Located::ordinary(offloaded_.packed()));
+  launch.args = offloaded_.pointing_into(copies->address(), launch.args);
+  copies->uses.add(submit(gpu, launch), copies->range(), Access::write);
+}
+
+Stamp Launcher::submit(int gpu, const gpu::Launch& launch) {
+  return timeline_.submit(gpu, Work::kernel,
+                          [&](gpu::Stream stream) { backend_.launch(stream, launch); });
 }
 
 apse_shape Launcher::shape_for(std::uint64_t iterations) const {

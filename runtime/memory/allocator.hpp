@@ -13,7 +13,7 @@ namespace apse::impl {
 /// For one thread at a time.
 class Allocator {
  public:
-  /// Gives back one of Apse's own buffers, which only copies have used.
+  /// Gives back one of Apse's own buffers, whose uses have all been noted.
   struct ReturnBuffer {
     Allocator* allocator;
     void operator()(Block* block) const {
@@ -37,7 +37,8 @@ class Allocator {
     block.pool->free(cache, block, timeline_.kernels_since(block.born));
   }
 
-  Buffer buffer(Pool& pool, std::size_t bytes) { return {&allocate(pool, {bytes}), {this}}; }
+  Buffer buffer(Pool& pool, Request request) { return {&allocate(pool, request), {this}}; }
+  Buffer buffer(Pool& pool, std::size_t bytes) { return buffer(pool, Request{bytes}); }
 
   /// Leaves to other tasks whatever this one has freed and its GPUs have finished with.
   void flush() {

@@ -19,7 +19,8 @@ struct alignas(128) Task {
         timeline{of.streams(), of.gpu_count()},
         allocator{of.pools(), timeline},
         copier{of.backend(), of.pools(), of.workers(), of.staging_teams(), timeline, allocator},
-        launcher{of.backend(), of.workers(), timeline, this_threads_timeline} {}
+        launcher{of.backend(), of.pools(), of.workers(),         timeline,
+                 allocator,    copier,     this_threads_timeline} {}
 
   static Timeline* this_threads_timeline() {
     Task* const task = attached_task();

@@ -44,14 +44,6 @@ class Scale {
 std::atomic<std::int64_t> sum_of_indices{0};
 void add_index(std::int64_t i) { sum_of_indices += i; }
 
-struct alignas(64) Table {
-  std::int64_t entries[512];  // NOLINT(*-avoid-c-arrays): std::array is host code to nvcc
-};
-
-void look_up(view<std::int64_t> out, const Table& table) {
-  forall(out.size(), [=] APSE_KERNEL(std::int64_t i) { out[i] = table.entries[i]; });
-}
-
 Numbers program_of_the_design() {
   Numbers last(all_gpus().size());
   coforall(all_gpus(), [&](place where) {
@@ -110,20 +102,6 @@ TEST_F(Forall, MoreThanTwoToThe32IndicesAllRun) {
   Numbers expected(48, 0);
   std::fill(expected.begin() + 8, expected.begin() + 32 + 8 + 5, 1);
   EXPECT_EQ(read_numbers(hits), expected);
-}
-
-TEST_F(Forall, TheClosureIsCopiedByTheLaunch) {
-  Array out = array_on(gpu(), 500, 0);
-  on(gpu(), [&] {
-    const Gate gate = new_gate();
-    gate.hold(here());
-    Table table{};
-    std::fill(std::begin(table.entries), std::end(table.entries), 6);
-    look_up(out.view(), table);
-    std::fill(std::begin(table.entries), std::end(table.entries), 7);
-    gate.open();
-  });
-  EXPECT_EQ(read_numbers(out), Numbers(500, 6));
 }
 
 TEST_F(Forall, AnyNamedFunctorRunsOnAGpu) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "benchmarks/launch/batch.hpp"
 #include "harness/benchmark.hpp"
 #include "harness/measure.hpp"
 
@@ -18,9 +19,7 @@
 namespace bench::launch {
 namespace {
 
-/// Few enough that the launch queue never fills, which would time the GPU instead.
 constexpr int kBatch = 500;
-constexpr int kWarmUp = 50;
 
 // The kernels count their runs in a global, so that they are checked and yet take no argument.
 // One stream runs them at a time.
@@ -48,18 +47,6 @@ std::uint64_t runs_so_far() {
   return count[0];
 }
 
-/// Microseconds for each `submit()`.
-template <class Submit, class Wait>
-double time_batch(const Submit& submit, const Wait& wait) {
-  for (int i = 0; i < kWarmUp; ++i) submit();
-  wait();
-  const Clock::time_point start = Clock::now();
-  for (int i = 0; i < kBatch; ++i) submit();
-  const double seconds = seconds_since(start);
-  wait();
-  return seconds * kMicrosecondsPerSecond / kBatch;
-}
-
 Row checked_row(const char* name, const std::function<double()>& batch) {
   return {name, [batch] {
             const std::uint64_t before = runs_so_far();
@@ -81,7 +68,8 @@ void submit_lambda() {
 
 Row apse_row(const char* name, void (*submit)()) {
   return checked_row(name, [submit] {
-    return apse::on(apse::here().gpu(0), [submit] { return time_batch(submit, apse::fence); });
+    return apse::on(apse::here().gpu(0),
+                    [submit] { return time_batch(kBatch, submit, apse::fence); });
   });
 }
 
@@ -96,14 +84,15 @@ std::vector<Row> vendor_rows() {
     vendor::wait(*stream);
   };
   const auto by_runtime = [handle] { count_run<<<1, 1, 0, handle>>>(); };
-  std::vector rows{checked_row("<<<>>>", [=] { return time_batch(by_runtime, wait); })};
+  std::vector rows{checked_row("<<<>>>", [=] { return time_batch(kBatch, by_runtime, wait); })};
   rows[0].target = at_most(1.02);
 #if !APSE_BENCH_HIP  // HIP has no layer beneath its runtime.
   const auto by_driver = [handle, launch_kernel = vendor::Driver{}.launch_kernel,
                           function = vendor::driver_function(reinterpret_cast<void*>(count_run))] {
     vendor::check(launch_kernel(function, 1, 1, 1, 1, 1, 1, 0, handle, nullptr, nullptr));
   };
-  rows.push_back(checked_row("cuLaunchKernel", [=] { return time_batch(by_driver, wait); }));
+  rows.push_back(
+      checked_row("cuLaunchKernel", [=] { return time_batch(kBatch, by_driver, wait); }));
 #endif
   return rows;
 }

@@ -2,6 +2,7 @@
 // this compiler makes device code.
 #pragma once
 
+#include <apse/info.h>
 #include <apse/launch.h>
 
 #include <apse/detail/compiler.hpp>
@@ -9,9 +10,12 @@
 #include <apse/error.hpp>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <memory>
 #include <new>
 #include <string>
 #include <string_view>
@@ -28,19 +32,46 @@ constexpr std::string_view name_of() {
   return rest.substr(0, std::min(rest.find(';'), rest.size() - 1));
 }
 
+/// Every GPU takes 4 KiB of arguments. A larger body reaches its kernel through a pointer.
+inline constexpr std::size_t most_body_bytes = 4096 - 256;
+template <class Body>
+inline constexpr bool is_large = sizeof(Body) > most_body_bytes;
+
 template <class Body>
 void cpu_loop(const apse_block* block, void* const* args) {
-  run_share(*block, *static_cast<const loop_bounds*>(args[0]), *static_cast<const Body*>(args[1]));
+  const void* const body = is_large<Body> ? *static_cast<void* const*>(args[1]) : args[1];
+  run_share(*block, *static_cast<const loop_bounds*>(args[0]), *static_cast<const Body*>(body));
 }
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
 template <class Body>
-__global__ void device_loop(const loop_bounds bounds, const Body body) {
+__device__ __forceinline__ void stride_over_grid(loop_bounds bounds, const Body& body) {
   const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
   std::uint64_t offset = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   // Only a loop too long for one grid comes round again, so unrolling would be pure overhead.
 #pragma unroll 1
   for (; offset < bounds.count; offset += stride) body(bounds.at(offset));
+}
+
+template <class Body>
+__global__ void device_loop(const loop_bounds bounds, const Body body) {
+  stride_over_grid(bounds, body);
+}
+
+template <class Body>
+__global__ void large_device_loop(const loop_bounds bounds, const Body* __restrict__ body) {
+  stride_over_grid(bounds, *body);
+}
+
+// To nvcc a closure is a little smaller than to the host compiler, which makes the choice. So a
+// body anywhere near the boundary gets both kernels.
+template <class Body>
+void* device_entry() {
+  void* entry = nullptr;
+  if constexpr (sizeof(Body) > most_body_bytes / 2)
+    entry = reinterpret_cast<void*>(large_device_loop<Body>);
+  if constexpr (!is_large<Body>) entry = reinterpret_cast<void*>(device_loop<Body>);
+  return entry;
 }
 
 /// No trait tells a lambda from a functor, so this goes by how each compiler spells its type.
@@ -122,7 +153,7 @@ class loop_kernel {
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
       info.find_device_code = find_device_code;
-      info.context = reinterpret_cast<void*>(device_loop<Body>);
+      info.context = device_entry<Body>();
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
     }
@@ -163,6 +194,31 @@ apse_arg argument(const T& value) {
     return {&value, sizeof(T), alignof(T), APSE_ARG_VALUE, nullptr};
   } else {  // On the host, nvcc's closures own heap memory.
     return {&value, sizeof(T), alignof(T), APSE_ARG_OBJECT, &object_ops<T>::table};
+  }
+}
+
+struct owned_pointer {
+  const void* pointer;
+  std::shared_ptr<const void> owner;
+};
+
+/// Queues the loop on the GPU where the task is.
+template <class Body>
+void launch_loop(loop_bounds bounds, const Body& body) {
+  const auto launch_with = [&](apse_arg body_arg) {
+    const std::array args{argument(bounds), body_arg};
+    check(apse_launch_over(loop_kernel<Body>::get(), bounds.count, args.data(), args.size()));
+  };
+  if constexpr (!is_large<Body>) {
+    launch_with(argument(body));
+  } else if (std::is_trivially_copyable_v<Body> || apse_active_backend() != APSE_BACKEND_CPU) {
+    launch_with({&body, sizeof(Body), alignof(Body), APSE_ARG_OFFLOAD, nullptr});
+  } else if constexpr (std::is_copy_constructible_v<Body>) {
+    // Its bytes alone are no copy on the host, so the pointer travels with an owner.
+    const auto owner = std::make_shared<const Body>(body);
+    launch_with(argument(owned_pointer{owner.get(), owner}));
+  } else {
+    throw error{APSE_ERR_INVALID, "forall: a loop that is sent to a GPU must be copyable"};
   }
 }
 
