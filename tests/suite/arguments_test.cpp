@@ -10,13 +10,12 @@ namespace {
 using Arguments = RuntimeTest;
 
 template <std::size_t kBytes>
-struct Blob {
-  std::uint8_t bytes[kBytes];  // NOLINT(*-avoid-c-arrays): std::array is host code to nvcc
-};
+using Blob = std::array<std::uint8_t, kBytes>;
 
 template <std::size_t kBytes>
 void spill(view<std::uint8_t> out, const Blob<kBytes>& blob) {
-  forall(out.size(), [=] APSE_KERNEL(std::int64_t i) { out[i] = blob.bytes[i]; });
+  forall(out.size(),
+         [=] APSE_KERNEL(std::int64_t i) { out[i] = blob[static_cast<std::size_t>(i)]; });
 }
 
 /// Two launches wait on a held stream while the caller's copy changes.
@@ -28,7 +27,7 @@ void expect_each_launch_to_keep_its_closure(Gate gate) {
     const auto blob = std::make_unique<Blob<kBytes>>();
     gate.hold(here());
     for (const std::size_t offset : {std::size_t{0}, kBytes}) {
-      std::copy_n(&expected[offset], kBytes, blob->bytes);
+      std::copy_n(&expected[offset], kBytes, blob->begin());
       spill({out.view().data() + offset, kBytes}, *blob);
     }
     *blob = {};

@@ -24,28 +24,26 @@ constexpr int kBatch = 200;
 constexpr int kLaunches = kWarmUp + kBatch;
 constexpr std::size_t kMostRecords = 8;
 
-struct Record {
-  std::uint64_t words[8];  // NOLINT(*-c-arrays): std::array is host code to nvcc
-};
+using Record = std::array<std::uint64_t, 8>;
 using Records = std::array<Record, kMostRecords>;
 using Pointers = std::array<const Record*, kMostRecords>;
 
 /// Each launch sends new values, so that a stale copy cannot pass.
 void renew(Records& records, std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) ++records[i].words[7];
+  for (std::size_t i = 0; i < count; ++i) ++records[i].back();
 }
 
 void add_on_cpu(const apse_block* /*block*/, void* const* args) {
   for (std::size_t i = 1; i <= kMostRecords; ++i) {
     const Record* const record = *static_cast<const Record* const*>(args[i]);
-    if (record != nullptr) **static_cast<std::uint64_t* const*>(args[0]) += record->words[7];
+    if (record != nullptr) **static_cast<std::uint64_t* const*>(args[0]) += record->back();
   }
 }
 
 #if APSE_BENCH_VENDOR
 template <class... Pointer>
 __global__ void add_records(std::uint64_t* sum, Pointer... records) {
-  *sum += ((records != nullptr ? records->words[7] : 0) + ...);
+  *sum += ((records != nullptr ? records->back() : 0) + ...);
 }
 
 using P = const Record*;
