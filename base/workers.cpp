@@ -7,8 +7,6 @@
 #include <exception>
 #include <utility>
 
-#include "base/spin.hpp"
-
 namespace apse::impl {
 
 using namespace std::chrono_literals;
@@ -56,13 +54,14 @@ void Workers::run(std::uint64_t count, const Body& body) {
   {
     const std::lock_guard lock{mutex_};
     while (std::ssize(helpers_) < threads_ - 1) helpers_.emplace_back([this] { help(); });
+    const std::lock_guard posting{loops_lock_};
     loops_.push_back(&loop);
     ++loops_posted_;
   }
   wake_.notify_all();
   loop.work();
   {
-    const std::lock_guard lock{mutex_};
+    const std::lock_guard lock{loops_lock_};
     std::erase(loops_, &loop);
   }
   poll_for(Clock::duration::max(), [&] { return loop.helpers.load() == 0; });
@@ -72,31 +71,32 @@ void Workers::run(std::uint64_t count, const Body& body) {
 void Workers::help() {
   pthread_setname_np(pthread_self(), "apse-worker");
   if (on_start_) on_start_();
-  while (Loop* const loop = join_a_loop()) {
-    loop->work();
+  for (;;) {
     const std::uint64_t seen = loops_posted_.load();
-    --loop->helpers;
-    // Loops tend to come in runs, and waking a sleeping thread takes longer than a short loop.
-    poll_for(100us, [&] { return loops_posted_.load(std::memory_order_relaxed) != seen; });
+    while (Loop* const loop = join_a_loop()) {
+      loop->work();
+      --loop->helpers;
+    }
+    // Loops tend to come in runs, and waking a sleeping thread takes longer than a short loop. So
+    // even a helper that came too late for this one stays awake for the next.
+    const auto has_news = [&] { return loops_posted_.load() != seen; };
+    if (poll_for(100us, has_news)) continue;
+    std::unique_lock lock{mutex_};
+    wake_.wait(lock, [&] { return stopping_ || has_news(); });
+    if (stopping_) return;
   }
 }
 
 Workers::Loop* Workers::join_a_loop() {
-  std::unique_lock lock{mutex_};
-  while (!stopping_) {
-    Loop* neediest = nullptr;
-    for (Loop* const loop : loops_) {
-      if (loop->has_work() && (neediest == nullptr || loop->helpers < neediest->helpers)) {
-        neediest = loop;
-      }
+  const std::lock_guard lock{loops_lock_};
+  Loop* neediest = nullptr;
+  for (Loop* const loop : loops_) {
+    if (loop->has_work() && (neediest == nullptr || loop->helpers < neediest->helpers)) {
+      neediest = loop;
     }
-    if (neediest != nullptr) {
-      ++neediest->helpers;
-      return neediest;
-    }
-    wake_.wait(lock);
   }
-  return nullptr;
+  if (neediest != nullptr) ++neediest->helpers;
+  return neediest;
 }
 
 }  // namespace apse::impl

@@ -9,6 +9,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/spin.hpp"
+
 namespace apse::impl {
 
 /// One team shared by all tasks and by the CPU back end, so that loops running at once divide the
@@ -41,12 +43,14 @@ class Workers {
   struct Loop;
 
   void help();
+  /// Null if none has work left.
   Loop* join_a_loop();
 
   const int threads_;
   const std::function<void()> on_start_;
   std::mutex mutex_;
   std::condition_variable wake_;
+  SpinLock loops_lock_;  ///< All helpers come at once, and a mutex would put most to sleep.
   std::vector<Loop*> loops_;
   std::vector<std::thread> helpers_;
   std::atomic<std::uint64_t> loops_posted_{0};
