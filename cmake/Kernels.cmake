@@ -58,3 +58,33 @@ function(apse_kernels target)
       "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=cross-execution-space-call>")
   endif()
 endfunction()
+
+# APSE_IMAGE_BACKEND names the back end whose compiler makes kernel images, if there is one.
+if(APSE_HAS_CUDA)
+  set(APSE_IMAGE_BACKEND APSE_BACKEND_CUDA)
+  set(image_command ${CMAKE_CUDA_COMPILER} -x cu -std=c++20 --expt-relaxed-constexpr -fatbin)
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND image_command -ccbin ${CMAKE_CUDA_HOST_COMPILER})
+  endif()
+  foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
+    if(architecture MATCHES "^([0-9]+[af]?)(-real)?$")
+      list(APPEND image_command -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
+    endif()
+    if(architecture MATCHES "^([0-9]+[af]?)(-virtual)?$")
+      list(APPEND image_command -gencode=arch=compute_${CMAKE_MATCH_1},code=compute_${CMAKE_MATCH_1})
+    endif()
+    if(architecture MATCHES "^(all|all-major|native)$")
+      list(APPEND image_command -arch=${architecture})
+    endif()
+  endforeach()
+elseif(APSE_HAS_HIPCC)
+  set(APSE_IMAGE_BACKEND APSE_BACKEND_HIP)
+  set(image_command ${APSE_HIPCC_COMMAND} -O3 --genco)
+endif()
+
+# Compiles the kernels of <source> into <image>, a file that a back end can load as a module.
+function(apse_device_image image source)
+  add_custom_command(OUTPUT ${image} DEPENDS ${source} DEPFILE ${image}.d VERBATIM
+    COMMAND ${image_command} -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
+            -I${PROJECT_BINARY_DIR}/include -MD -MF ${image}.d ${source} -o ${image})
+endfunction()

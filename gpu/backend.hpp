@@ -41,6 +41,16 @@ struct Event {
 
 enum class Direction : std::uint8_t { to_device, to_host, on_device };
 
+/// Rows of `width` bytes. A pitch leads from one row to the next, and is at least the width.
+struct Rows {
+  Address dst;
+  std::size_t dst_pitch;
+  Address src;
+  std::size_t src_pitch;
+  std::size_t width;
+  std::size_t count;
+};
+
 struct Launch {
   void* function;  ///< From Backend::load() or Backend::find_function().
   apse_shape shape;
@@ -95,6 +105,8 @@ class Backend : public MemorySource {
   /// Host memory is pinned, device memory is within the stream's reach, and nothing overlaps.
   virtual void copy(Stream stream, Address dst, Address src, std::size_t bytes,
                     Direction direction) = 0;
+  /// As copy(), to or from the host. False, with nothing queued, if the driver refuses the pitches.
+  virtual bool copy_rows(Stream stream, const Rows& rows, Direction direction) = 0;
   /// Repeats the low `width` bytes of `word` over device memory aligned to `width`: 1, 2 or 4.
   virtual void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) = 0;
   /// Readies a kernel's code for one GPU: on the CPU back end an apse_host_entry, otherwise what

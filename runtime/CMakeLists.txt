@@ -11,4 +11,15 @@ target_sources(apse_objects PRIVATE
   topology/card_division.cpp topology/card_share.cpp topology/cpu_quota.cpp topology/cpu_set.cpp
   topology/even_assignment.cpp topology/machine.cpp topology/staging_teams.cpp
   topology/topology.cpp
-  transfer/copier.cpp transfer/fill.cpp transfer/strided.cpp)
+  transfer/box.cpp transfer/box_routes.cpp transfer/box_walk.cpp transfer/copier.cpp
+  transfer/fill.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp transfer/strided.cpp)
+
+if(APSE_IMAGE_BACKEND)
+  set(pack_image ${CMAKE_CURRENT_BINARY_DIR}/pack_image)
+  apse_device_image(${pack_image} ${CMAKE_CURRENT_SOURCE_DIR}/transfer/pack_device.cpp)
+  add_custom_target(apse_pack_image DEPENDS ${pack_image})
+  add_dependencies(apse_objects apse_pack_image)
+  set_source_files_properties(transfer/pack_image.cpp TARGET_DIRECTORY apse_objects PROPERTIES
+    OBJECT_DEPENDS ${pack_image}
+    COMPILE_DEFINITIONS "APSE_PACK_IMAGE=\"${pack_image}\";APSE_PACK_BACKEND=${APSE_IMAGE_BACKEND}")
+endif()

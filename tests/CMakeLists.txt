@@ -3,7 +3,8 @@ find_package(GTest REQUIRED)
 # Optimising the tests' own code would cost more time than it saves.
 add_compile_options("$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O0>")
 
-add_library(apse_test_fixture OBJECT support/probe.cpp support/runtime_test.cpp)
+add_library(apse_test_fixture OBJECT
+  support/probe.cpp support/runtime_test.cpp support/strided_case.cpp)
 target_link_libraries(apse_test_fixture PUBLIC apse_objects GTest::gtest)
 
 add_library(apse_test_support OBJECT support/main.cpp)

@@ -109,14 +109,29 @@ class CpuBackend final : public Backend {
 
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
-    const Range to = Range::of(dst, bytes);
-    const Range from = Range::of(src, bytes);
-    direction == Direction::to_host ? expect_pinned(to) : expect_within_reach(stream, to);
-    direction == Direction::to_device ? expect_pinned(from) : expect_within_reach(stream, from);
-    if (to.overlaps(from)) fail(APSE_ERR_BACKEND, "the ends of a copy overlap");
+    expect_ends(stream, Range::of(dst, bytes), Range::of(src, bytes), direction);
     push_over(stream, bytes, [=](std::uint64_t first, std::uint64_t last) {
       std::memcpy(pointer_to(dst + first), pointer_to(src + first), last - first);
     });
+  }
+
+  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+    if (direction == Direction::on_device ||
+        std::min(rows.dst_pitch, rows.src_pitch) < rows.width) {
+      fail(APSE_ERR_BACKEND, "rows overlap, or have no end on the host");
+    }
+    const auto hull = [&](Address first, std::size_t pitch) {
+      return Range::of(first, (rows.count - 1) * pitch + rows.width);
+    };
+    expect_ends(stream, hull(rows.dst, rows.dst_pitch), hull(rows.src, rows.src_pitch), direction);
+    // Each piece takes the rows that start in it.
+    push_over(stream, rows.count * rows.width, [rows](std::uint64_t first, std::uint64_t last) {
+      for (auto row = (first + rows.width - 1) / rows.width; row * rows.width < last; ++row) {
+        std::memcpy(pointer_to(rows.dst + row * rows.dst_pitch),
+                    pointer_to(rows.src + row * rows.src_pitch), rows.width);
+      }
+    });
+    return true;
   }
 
   void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
@@ -169,6 +184,12 @@ class CpuBackend final : public Backend {
   static Point end_of(Stream stream) { return {&queue_of(stream), queue_of(stream).end()}; }
 
   int card_of(int gpu) const { return card_of_gpu_.at(static_cast<std::size_t>(gpu)); }
+
+  void expect_ends(Stream stream, Range to, Range from, Direction direction) const {
+    direction == Direction::to_host ? expect_pinned(to) : expect_within_reach(stream, to);
+    direction == Direction::to_device ? expect_pinned(from) : expect_within_reach(stream, from);
+    if (to.overlaps(from)) fail(APSE_ERR_BACKEND, "the ends of a copy overlap");
+  }
 
   void expect_pinned(Range range) const {
     const std::optional<Space> space = ledger_.owner(range);

@@ -179,6 +179,26 @@ class CudaBackend final : public Backend {
     }
   }
 
+  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+    const CurrentContext current = enter(stream.gpu);
+    const bool is_upload = direction == Direction::to_device;
+    CUDA_MEMCPY2D copy{};
+    copy.srcMemoryType = is_upload ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    copy.srcHost = pointer_to(rows.src);
+    copy.srcDevice = rows.src;
+    copy.srcPitch = rows.src_pitch;
+    copy.dstMemoryType = is_upload ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+    copy.dstHost = pointer_to(rows.dst);
+    copy.dstDevice = rows.dst;
+    copy.dstPitch = rows.dst_pitch;
+    copy.WidthInBytes = rows.width;
+    copy.Height = rows.count;
+    const CUresult result = cu_.Memcpy2DAsync.unchecked(&copy, native(stream));
+    if (result == CUDA_ERROR_INVALID_VALUE) return false;
+    if (result != CUDA_SUCCESS) cuda::fail_call(cu_.Memcpy2DAsync.name, result);
+    return true;
+  }
+
   void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     const CurrentContext current = enter(stream.gpu);
     const std::size_t count = dst.bytes() / width;

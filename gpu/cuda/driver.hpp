@@ -55,6 +55,7 @@ namespace apse::impl::gpu::cuda {
   X(MemcpyHtoDAsync, 3020)               \
   X(MemcpyDtoHAsync, 3020)               \
   X(MemcpyDtoDAsync, 3020)               \
+  X(Memcpy2DAsync, 3020)                 \
   X(MemsetD8Async, 3020)                 \
   X(MemsetD16Async, 3020)                \
   X(MemsetD32Async, 3020)                \

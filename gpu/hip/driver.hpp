@@ -47,6 +47,7 @@ namespace apse::impl::gpu::hip {
   X(EventQuery)                  \
   X(EventSynchronize)            \
   X(MemcpyAsync)                 \
+  X(Memcpy2DAsync)               \
   X(MemsetD8Async)               \
   X(MemsetD16Async)              \
   X(MemsetD32Async)              \

@@ -137,6 +137,16 @@ class HipBackend final : public Backend {
     hip_.MemcpyAsync(pointer_to(dst), pointer_to(src), bytes, kind_of(direction), native(stream));
   }
 
+  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+    const CurrentDevice current = enter(stream.gpu);
+    const hipError_t result = hip_.Memcpy2DAsync.attempt(
+        pointer_to(rows.dst), rows.dst_pitch, pointer_to(rows.src), rows.src_pitch, rows.width,
+        rows.count, kind_of(direction), native(stream));
+    if (result == hipErrorInvalidValue || result == hipErrorInvalidPitchValue) return false;
+    hip_.Memcpy2DAsync.check(result);
+    return true;
+  }
+
   void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     const CurrentDevice current = enter(stream.gpu);
     void* const first = pointer_to(dst.begin);

@@ -30,6 +30,8 @@ APSE_API apse_status apse_copy(apse_ptr dst, apse_ptr src, size_t bytes);
 /**
  * apse_copy() for a box of `counts[0]` x ... x `counts[dimensions - 1]` elements. Strides are in
  * elements, one per dimension, and may be negative; the pointers name the element at index zero.
+ * Source elements may repeat. Where elements of the destination coincide, its bytes come from any
+ * of their sources.
  *
  * @retval APSE_ERR_LIMIT  More than APSE_MAX_DIMENSIONS dimensions.
  */

@@ -21,6 +21,7 @@
 #include "runtime/task/task_threads.hpp"
 #include "runtime/topology/staging_teams.hpp"
 #include "runtime/topology/topology.hpp"
+#include "runtime/transfer/pack_kernel.hpp"
 
 namespace apse::impl {
 
@@ -48,6 +49,7 @@ class Runtime {
   [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const StagingTeams& staging_teams() const { return staging_teams_; }
+  [[nodiscard]] const PackKernel& pack_kernel() const { return pack_kernel_; }
   [[nodiscard]] StreamPool& streams() { return streams_; }
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] TaskThreads& threads() { return threads_; }
@@ -82,6 +84,7 @@ class Runtime {
   const std::vector<GpuSite> sites_;
   const int gpu_count_;
   const StagingTeams staging_teams_;
+  const PackKernel pack_kernel_;
   StreamPool streams_;
   Pools pools_;
   apse_kernel::Loader kernels_;

@@ -18,7 +18,8 @@ struct alignas(128) Task {
       : runtime{of},
         timeline{of.streams(), of.gpu_count()},
         allocator{of.pools(), timeline},
-        copier{of.backend(), of.pools(), of.workers(), of.staging_teams(), timeline, allocator},
+        copier{of.backend(),     of.pools(), of.workers(), of.staging_teams(),
+               of.pack_kernel(), timeline,   allocator},
         launcher{of.backend(), of.pools(), of.workers(),         timeline,
                  allocator,    copier,     this_threads_timeline} {}
 

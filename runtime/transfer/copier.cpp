@@ -1,66 +1,12 @@
 #include "runtime/transfer/copier.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
-#include <functional>
 
 #include "base/failure.hpp"
+#include "runtime/transfer/pipeline.hpp"
 
 namespace apse::impl {
-namespace {
-
-/// Up to this size, copying the source aside is quicker than waiting for the transfer.
-constexpr std::size_t kOutboxBytes = 64 * KiB;
-constexpr std::size_t kLargestChunk = 8 * MiB;
-/// What one thread copies at a time.
-constexpr std::size_t kPieceBytes = 256 * KiB;
-
-std::size_t chunk_for(std::size_t bytes) { return std::min(std::bit_ceil(bytes), kLargestChunk); }
-
-/// Cuts a transfer into chunks that take turns in a few buffers, so that the CPU works on one while
-/// others are on the link.
-class Pipeline {
- public:
-  static constexpr std::size_t kDepth = 3;
-
-  struct Stage {
-    Allocator::Buffer buffer;
-    Stamp transfer;
-  };
-
-  Pipeline(Allocator& allocator, Pool& staging, std::size_t bytes)
-      : bytes_{bytes},
-        chunk_bytes_{std::clamp(std::bit_floor(bytes / 4), kPieceBytes, kLargestChunk)} {
-    for (std::size_t chunk = 0; chunk < std::min(chunks(), kDepth); ++chunk) {
-      stages_[chunk].buffer =
-          allocator.buffer(staging, std::min(chunk_bytes_, std::bit_ceil(bytes)));
-    }
-  }
-
-  [[nodiscard]] std::size_t chunks() const { return (bytes_ + chunk_bytes_ - 1) / chunk_bytes_; }
-  [[nodiscard]] std::size_t offset(std::size_t chunk) const { return chunk * chunk_bytes_; }
-  [[nodiscard]] std::size_t bytes(std::size_t chunk) const {
-    return std::min(chunk_bytes_, bytes_ - offset(chunk));
-  }
-  [[nodiscard]] Located buffer(std::size_t chunk) const {
-    return Located::in(*stages_[chunk % kDepth].buffer).part(0, bytes(chunk));
-  }
-  [[nodiscard]] Stamp transfer(std::size_t chunk) const { return stages_[chunk % kDepth].transfer; }
-
-  void sent(std::size_t chunk, Stamp transfer) {
-    stages_[chunk % kDepth].transfer = transfer;
-    if (chunk + 1 < chunks()) transfer.stream->escape(transfer.count);
-  }
-
- private:
-  const std::size_t bytes_;
-  const std::size_t chunk_bytes_;
-  std::array<Stage, kDepth> stages_;
-};
-
-}  // namespace
 
 void Copier::copy(const Located& dst, const Located& src) {
   if (dst.on_device() && src.on_device()) {
@@ -115,25 +61,16 @@ void Copier::follow_conflicts(const Located& dst, const Located& src) {
   follow_uses(src, conflicting_with(Access::read));
 }
 
-// One transfer by the driver. At least one end is on a device; a host end is page-locked.
-Stamp Copier::queue(const Located& dst, const Located& src) {
-  // Its allocator may have taken a device block early, counting on the order of its own stream.
-  follow_uses(dst, Access::former);
-  follow_uses(src, Access::former);
-
-  const gpu::Direction direction = !src.on_device()   ? gpu::Direction::to_device
-                                   : !dst.on_device() ? gpu::Direction::to_host
-                                                      : gpu::Direction::on_device;
+int Copier::carrier(const Located& dst, const Located& src) const {
   const bool by_source =
-      direction == gpu::Direction::to_host ||
-      (direction == gpu::Direction::on_device && timeline_.here() == src.space.index);
-  const Stamp stamp = timeline_.submit(
-      by_source ? src.space.index : dst.space.index, Work::copy, [&](gpu::Stream on) {
-        backend_.copy(on, dst.range.begin, src.range.begin, dst.range.bytes(), direction);
-      });
-  src.block->uses.add(stamp, src.range, Access::read);
-  dst.block->uses.add(stamp, dst.range, Access::write);
-  return stamp;
+      !dst.on_device() || (src.on_device() && timeline_.here() == src.space.index);
+  return by_source ? src.space.index : dst.space.index;
+}
+
+Stamp Copier::queue(const Located& dst, const Located& src) {
+  return submit(dst, src, [&](gpu::Stream stream, gpu::Direction direction) {
+    backend_.copy(stream, dst.range.begin, src.range.begin, dst.range.bytes(), direction);
+  });
 }
 
 void Copier::queue_for_user(const Located& dst, const Located& src) {
@@ -142,73 +79,76 @@ void Copier::queue_for_user(const Located& dst, const Located& src) {
 
 // Drivers copy between host ranges on the calling thread, so this would have to wait for the work
 // that it follows. A trip through that work's GPU can be queued instead.
-bool Copier::queue_between_pinned(const Located& dst, const Located& src) {
-  if (!dst.is_pinned() || !src.is_pinned()) return false;
+std::optional<int> Copier::gpu_to_relay(const Located& dst, const Located& src) {
+  if (!dst.is_pinned() || !src.is_pinned()) return std::nullopt;
   follow_conflicts(dst, src);
-  const std::optional<int> gpu = timeline_.busy_gpu();
+  return timeline_.busy_gpu();
+}
+
+bool Copier::queue_between_pinned(const Located& dst, const Located& src) {
+  const std::optional<int> gpu = gpu_to_relay(dst, src);
   if (!gpu) return false;
-  const Allocator::Buffer buffer = scratch_if_any(*gpu, dst.range.bytes());
+  const Allocator::Buffer buffer = scratch_if_any(*gpu, chunk_for(dst.range.bytes()));
   if (buffer) copy_through(*buffer, dst, src);
   return buffer != nullptr;
 }
 
-void Copier::copy_on_host(const Located& dst, const Located& src) {
+void Copier::wait_to_copy_on_host(const Located& dst, const Located& src) {
   timeline_.wait_for_line();
   wait_for_host_access(src, Access::read);
   wait_for_host_access(dst, Access::write);
+}
+
+void Copier::copy_on_host(const Located& dst, const Located& src) {
+  wait_to_copy_on_host(dst, src);
   move_bytes(workers_, dst.range.begin, src.range.begin, dst.range.bytes());
 }
 
-void Copier::move_bytes(Workers& team, Address dst, Address src, std::size_t bytes) {
-  if (bytes <= 2 * kPieceBytes || Range::of(dst, bytes).overlaps(Range::of(src, bytes))) {
+void Copier::move_bytes(Workers& team, Address dst, Address src, std::size_t bytes, Stores stores) {
+  if (bytes <= kOutboxBytes || Range::of(dst, bytes).overlaps(Range::of(src, bytes))) {
     std::memmove(pointer_to(dst), pointer_to(src), bytes);
-    return;
+  } else {
+    move_slice(team, {dst, src, static_cast<std::int64_t>(bytes)}, {0, bytes}, stores);
   }
-  const auto copy_pieces = [&](std::uint64_t first, std::uint64_t last) {
-    const std::size_t offset = first * kPieceBytes;
-    std::memcpy(pointer_to(dst + offset), pointer_to(src + offset),
-                std::min(last * kPieceBytes, bytes) - offset);
-  };
-  team.run(round_up(bytes, kPieceBytes) / kPieceBytes, std::cref(copy_pieces));
 }
 
 // Small uploads share one buffer, so that a run of them needs no allocation and no event each.
-void Copier::upload(const Located& dst, Address src) {
-  const std::size_t bytes = dst.range.bytes();
-  if (bytes > kOutboxBytes) return upload_in_chunks(dst, src);
+Located Copier::outbox_slot(int gpu, std::size_t bytes) {
   if (!outbox_ || outbox_used_ + bytes > kOutboxBytes) {
     outbox_.reset();
-    outbox_ = allocator_.buffer(pools_.staging_near(dst.space.index), kOutboxBytes);
+    outbox_ = allocator_.buffer(pools_.staging_near(gpu), kOutboxBytes);
     outbox_used_ = 0;
   }
   const Located slot = Located::in(*outbox_).part(outbox_used_, bytes);
   outbox_used_ += round_up(bytes, 16);
-  move_bytes(staging_teams_.near(dst.space.index), slot.range.begin, src, bytes);
-  queue(dst, slot);
+  return slot;
 }
 
-void Copier::upload_in_chunks(const Located& dst, Address src) {
-  Pipeline pipeline{allocator_, pools_.staging_near(dst.space.index), dst.range.bytes()};
-  for (std::size_t chunk = 0; chunk < pipeline.chunks(); ++chunk) {
-    if (chunk >= Pipeline::kDepth) timeline_.wait(pipeline.transfer(chunk));
-    const Located buffer = pipeline.buffer(chunk);
-    move_bytes(staging_teams_.near(dst.space.index), buffer.range.begin,
-               src + pipeline.offset(chunk), pipeline.bytes(chunk));
-    pipeline.sent(chunk, queue(dst.part(pipeline.offset(chunk), pipeline.bytes(chunk)), buffer));
+void Copier::upload(const Located& dst, Address src) {
+  const int gpu = dst.space.index;
+  const std::size_t bytes = dst.range.bytes();
+  const auto fill_and_queue = [&](const Located& buffer, std::size_t offset) {
+    move_bytes(staging_teams_.near(gpu), buffer.range.begin, src + offset, buffer.range.bytes(),
+               Stores::streaming);
+    return queue(dst.part(offset, buffer.range.bytes()), buffer);
+  };
+  if (bytes <= kOutboxBytes) {
+    fill_and_queue(outbox_slot(gpu, bytes), 0);
+  } else {
+    Pipeline{timeline_, allocator_, pools_.staging_near(gpu), bytes}.upload(fill_and_queue);
   }
 }
 
 void Copier::download(Address dst, const Located& src) {
-  Pipeline pipeline{allocator_, pools_.staging_near(src.space.index), src.range.bytes()};
-  for (std::size_t chunk = 0, asked = 0; chunk < pipeline.chunks(); ++chunk) {
-    for (; asked < std::min(chunk + Pipeline::kDepth, pipeline.chunks()); ++asked) {
-      const Located part = src.part(pipeline.offset(asked), pipeline.bytes(asked));
-      pipeline.sent(asked, queue(pipeline.buffer(asked), part));
-    }
-    timeline_.wait(pipeline.transfer(chunk));
-    move_bytes(staging_teams_.near(src.space.index), dst + pipeline.offset(chunk),
-               pipeline.buffer(chunk).range.begin, pipeline.bytes(chunk));
-  }
+  const int gpu = src.space.index;
+  Pipeline{timeline_, allocator_, pools_.staging_near(gpu), src.range.bytes()}.download(
+      [&](const Located& buffer, std::size_t offset) {
+        return queue(buffer, src.part(offset, buffer.range.bytes()));
+      },
+      [&](const Located& buffer, std::size_t offset) {
+        move_bytes(staging_teams_.near(gpu), dst + offset, buffer.range.begin,
+                   buffer.range.bytes());
+      });
 }
 
 void Copier::copy_between_devices(const Located& dst, const Located& src) {
@@ -220,15 +160,16 @@ void Copier::copy_between_devices(const Located& dst, const Located& src) {
     queue(dst, src);
     return;
   }
-  Allocator::Buffer buffer = overlap ? scratch_if_any(to, dst.range.bytes()) : nullptr;
-  if (!buffer) buffer = allocator_.buffer(pools_.staging_near(to), chunk_for(dst.range.bytes()));
+  const std::size_t chunk = chunk_for(dst.range.bytes());
+  Allocator::Buffer buffer = overlap ? scratch_if_any(to, chunk) : nullptr;
+  if (!buffer) buffer = allocator_.buffer(pools_.staging_near(to), chunk);
   copy_through(*buffer, dst, src);
 }
 
 // Even a card with no byte to spare must not stop a copy.
 Allocator::Buffer Copier::scratch_if_any(int gpu, std::size_t bytes) {
   try {
-    return allocator_.buffer(pools_.scratch(gpu), chunk_for(bytes));
+    return allocator_.buffer(pools_.scratch(gpu), bytes);
   } catch (const Failure& failure) {
     if (failure.status() != APSE_ERR_NO_MEMORY) throw;
     return nullptr;

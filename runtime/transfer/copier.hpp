@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "base/workers.hpp"
@@ -10,6 +11,8 @@
 #include "runtime/memory/pools.hpp"
 #include "runtime/task/timeline.hpp"
 #include "runtime/topology/staging_teams.hpp"
+#include "runtime/transfer/box_walk.hpp"
+#include "runtime/transfer/pack_kernel.hpp"
 
 namespace apse::impl {
 
@@ -17,16 +20,20 @@ namespace apse::impl {
 class Copier {
  public:
   Copier(gpu::Backend& backend, const Pools& pools, Workers& workers,
-         const StagingTeams& staging_teams, Timeline& timeline, Allocator& allocator)
+         const StagingTeams& staging_teams, const PackKernel& pack_kernel, Timeline& timeline,
+         Allocator& allocator)
       : backend_{backend},
         pools_{pools},
         workers_{workers},
         staging_teams_{staging_teams},
+        pack_kernel_{pack_kernel},
         timeline_{timeline},
         allocator_{allocator} {}
 
   /// Returns once queued, and borrows whichever ends are device or page-locked memory.
   void copy(const Located& dst, const Located& src);
+  /// copy() for a box. `dst` and `src` are the hulls of its ends, whose sizes may differ.
+  void copy_box(const Located& dst, const Located& src, const Box& given);
   /// Returns once `src` may be reused.
   void put(const Located& dst, const Located& src);
   /// Returns once `dst` has the data.
@@ -41,20 +48,39 @@ class Copier {
   void release_buffers() { outbox_.reset(); }
 
  private:
+  /// Up to this size, copying the source aside is quicker than waiting for the transfer.
+  static constexpr std::size_t kOutboxBytes = 64 * KiB;
+
+  /// The GPU whose stream carries a transfer.
+  [[nodiscard]] int carrier(const Located& dst, const Located& src) const;
+  template <class Transfer>
+  Stamp submit(const Located& dst, const Located& src, Transfer transfer);
   Stamp queue(const Located& dst, const Located& src);
   void queue_for_user(const Located& dst, const Located& src);
   void follow_uses(const Located& memory, Access accesses);
   void follow_conflicts(const Located& dst, const Located& src);
 
+  Located outbox_slot(int gpu, std::size_t bytes);
+
+  std::optional<int> gpu_to_relay(const Located& dst, const Located& src);
   bool queue_between_pinned(const Located& dst, const Located& src);
+  void wait_to_copy_on_host(const Located& dst, const Located& src);
   void copy_on_host(const Located& dst, const Located& src);
-  static void move_bytes(Workers& team, Address dst, Address src, std::size_t bytes);
+  static void move_bytes(Workers& team, Address dst, Address src, std::size_t bytes,
+                         Stores stores = Stores::cached);
   void upload(const Located& dst, Address src);
-  void upload_in_chunks(const Located& dst, Address src);
   void download(Address dst, const Located& src);
   void copy_between_devices(const Located& dst, const Located& src);
   Allocator::Buffer scratch_if_any(int gpu, std::size_t bytes);
   void copy_through(Block& buffer, const Located& dst, const Located& src);
+
+  Stamp queue_slice(const Located& dst, const Located& src, const Box& box, Slice slice);
+  void upload_box(const Located& dst, const Box& box);
+  void download_box(const Located& src, const Box& box);
+  void copy_box_on_host(const Located& dst, const Located& src, const Box& box);
+  void copy_box_between_devices(const Located& dst, const Located& src, const Box& box);
+  void copy_box_through(Block& buffer, const Located& dst, const Located& src, const Box& box);
+  void copy_box_through_temporary(const Located& dst, const Located& src, const Box& box);
 
   void fill_on_host(const Located& dst, std::span<const std::byte> element);
   bool fill_with_words(const Located& dst, std::span<const std::byte> element);
@@ -63,11 +89,30 @@ class Copier {
   const Pools& pools_;
   Workers& workers_;
   const StagingTeams& staging_teams_;
+  const PackKernel& pack_kernel_;
   Timeline& timeline_;
   Allocator& allocator_;
   Allocator::Buffer outbox_;
   std::size_t outbox_used_ = 0;
   StampSet conflicts_;  ///< Kept between calls only for its storage.
 };
+
+/// Queues `transfer(gpu::Stream, gpu::Direction)` and stamps both blocks. At least one end is on a
+/// device; a host end is page-locked.
+template <class Transfer>
+Stamp Copier::submit(const Located& dst, const Located& src, Transfer transfer) {
+  // Its allocator may have taken a device block early, counting on the order of its own stream.
+  follow_uses(dst, Access::former);
+  follow_uses(src, Access::former);
+
+  const gpu::Direction direction = !src.on_device()   ? gpu::Direction::to_device
+                                   : !dst.on_device() ? gpu::Direction::to_host
+                                                      : gpu::Direction::on_device;
+  const Stamp stamp = timeline_.submit(carrier(dst, src), Work::copy,
+                                       [&](gpu::Stream stream) { transfer(stream, direction); });
+  src.block->uses.add(stamp, src.range, Access::read);
+  dst.block->uses.add(stamp, dst.range, Access::write);
+  return stamp;
+}
 
 }  // namespace apse::impl

@@ -1,4 +1,4 @@
-// Copies of boxes of elements.
+// Checks a strided copy, and turns it into a Box.
 #pragma once
 
 #include <cstdint>

@@ -111,6 +111,7 @@ void* hip_entry_point(std::string_view name) {
       APSE_ALIKE(hipIpcGetMemHandle),
       APSE_ALIKE(hipLaunchKernel),
       APSE_ALIKE(hipMalloc),
+      APSE_ALIKE(hipMemcpy2DAsync),
       APSE_ALIKE(hipMemcpyAsync),
       APSE_ALIKE(hipMemsetD16Async),
       APSE_ALIKE(hipMemsetD32Async),

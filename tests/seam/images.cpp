@@ -1,9 +1,7 @@
 // The images are part of the program, so that it can be taken to another machine alone.
 #include "tests/seam/images.hpp"
 
-#define APSE_EMBED(name, path)                                                                     \
-  asm(".pushsection .rodata\n" #name "_begin: .incbin \"" path "\"\n" #name "_end:\n.popsection"); \
-  extern "C" const std::byte name##_begin[], name##_end[] /* NOLINT(*-avoid-c-arrays) */
+#include "base/embed.hpp"
 
 APSE_EMBED(host_image, APSE_HOST_IMAGE);
 APSE_EMBED(device_image, APSE_DEVICE_IMAGE);

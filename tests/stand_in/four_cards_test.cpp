@@ -7,6 +7,7 @@
 #include "runtime/process/runtime.hpp"
 #include "tests/stand_in/driver/control.hpp"
 #include "tests/support/runtime_test.hpp"
+#include "tests/support/strided_case.hpp"
 #include "tests/topology/all_pairs.hpp"
 
 namespace apse::test {
@@ -185,6 +186,21 @@ class EachMemory : public FourCards, public ::testing::WithParamInterface<Memory
 INSTANTIATE_TEST_SUITE_P(FourCards, EachMemory,
                          ::testing::Values(Memory::mapped, Memory::plain, Memory::checked),
                          memory_name);
+
+// The stand-in finds no kernel in a real image, so these go as on a card that the image does not
+// suit.
+TEST_P(EachMemory, StridedCopiesTouchOnlyWhatEachCardReaches) {
+  std::vector<apse_ptr> blocks;
+  for (const place each : {host, gpu(0), gpu(1), gpu(2)})
+    blocks.push_back(allocate(each, kRandomCaseBytes));
+  expect_random_boxes_to_arrive(blocks, 2);
+  for (const std::int64_t pitch : {std::int64_t{2000}, std::int64_t{stand_in::kLargestPitch + 1}}) {
+    const StridedCase rows{{1000, 3}, 1, {0, {1, pitch}}, {0, {1, 1001}}};
+    EXPECT_TRUE(rows.matches_a_plain_loop(blocks[0], blocks[3]));
+    EXPECT_TRUE(rows.matches_a_plain_loop(blocks[3], blocks[0]));
+  }
+  for (const apse_ptr block : blocks) EXPECT_OK(apse_free(block));
+}
 
 TEST_P(EachMemory, CopiesAreDirectBetweenPeersAndStagedBetweenTheRest) {
   for (const place from : all_gpus()) {

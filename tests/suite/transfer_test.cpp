@@ -3,26 +3,13 @@
 #include <numeric>
 
 #include "tests/support/kernels.hpp"
+#include "tests/support/memory_kinds.hpp"
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
 namespace {
 
 using Transfers = RuntimeTest;
-
-apse_ptr allocate_pageable(std::size_t bytes) {
-  const apse_alloc_options options{sizeof(options), 0, APSE_ALLOC_PAGEABLE, 0};
-  apse_ptr block{};
-  check(apse_alloc_with(host, bytes, &options, &block));
-  return block;
-}
-
-/// Ordinary, pageable, page-locked, and that of two GPUs. `backing` holds the first.
-std::vector<apse_ptr> one_of_each_kind(Bytes& backing) {
-  const std::size_t bytes = backing.size();
-  return {ordinary(backing.data()), allocate_pageable(bytes), allocate(host, bytes),
-          allocate(gpu(0), bytes), allocate(gpu(1), bytes)};
-}
 
 TEST_F(Transfers, EveryKindOfMemoryReachesEveryOtherAndNothingBeside) {
   constexpr std::size_t kLargest = 3 * MiB + 17;

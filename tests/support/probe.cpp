@@ -57,6 +57,11 @@ class Probe::Wrapper final : public Backend {
     noting(Call::copy).copy(stream, dst, src, bytes, direction);
     probe_.bytes_copied_ += bytes;
   }
+  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+    const bool is_queued = noting(Call::copy).copy_rows(stream, rows, direction);
+    if (is_queued) probe_.bytes_copied_ += rows.width * rows.count;
+    return is_queued;
+  }
   void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     noting(Call::fill).fill(stream, dst, word, width);
   }

@@ -15,6 +15,8 @@
 namespace stand_in {
 
 inline constexpr int kCards = 4;
+/// Of a 2-D copy. Far below a real card's, so that small tests can pass it.
+inline constexpr std::uint64_t kLargestPitch = 65536;
 
 struct Options {
   bool can_map = true;  ///< Otherwise it offers only plain allocations.

@@ -1,6 +1,7 @@
 // Copies and fills.
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "tests/stand_in/driver/state.hpp"
 
@@ -93,6 +94,25 @@ CUresult cuMemcpyDtoHAsync(void* dst, CUdeviceptr src, std::size_t bytes, CUstre
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dst, CUdeviceptr src, std::size_t bytes, CUstream stream) {
   return serve([&] { queue_copy(stream, dst, Side::device, src, Side::device, bytes); });
+}
+
+CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
+  const auto end = [](CUmemorytype type, const void* host, CUdeviceptr device) {
+    return type == CU_MEMORYTYPE_HOST ? std::pair{reinterpret_cast<CUdeviceptr>(host), Side::host}
+                                      : std::pair{device, Side::device};
+  };
+  return answer([&] {
+    require(std::min(copy->dstPitch, copy->srcPitch) >= copy->WidthInBytes,
+            CUDA_ERROR_INVALID_VALUE, "a pitch is less than the width");
+    if (std::max(copy->dstPitch, copy->srcPitch) > kLargestPitch) return CUDA_ERROR_INVALID_VALUE;
+    const auto [dst, dst_side] = end(copy->dstMemoryType, copy->dstHost, copy->dstDevice);
+    const auto [src, src_side] = end(copy->srcMemoryType, copy->srcHost, copy->srcDevice);
+    for (std::size_t row = 0; row < copy->Height; ++row) {
+      queue_copy(stream, dst + row * copy->dstPitch, dst_side, src + row * copy->srcPitch, src_side,
+                 copy->WidthInBytes);
+    }
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dst, unsigned char word, std::size_t count, CUstream stream) {

@@ -1,0 +1,82 @@
+#include "runtime/transfer/box.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace apse::impl {
+namespace {
+
+using Stride = std::int64_t Dimension::*;
+
+void start_at_last_index(Box& box, const Dimension& dimension) {
+  box.dst += static_cast<Address>(dimension.dst_stride * (dimension.count - 1));
+  box.src += static_cast<Address>(dimension.src_stride * (dimension.count - 1));
+}
+
+/// Joins each dimension that continues the one before at both ends.
+Box merged(const Box& box) {
+  Box result{box.dst, box.src, box.run_bytes};
+  for (const Dimension& next : box.dimensions()) {
+    if (next.count == 1) continue;
+    const Dimension last =
+        result.rank == 0 ? Dimension{result.run_bytes, 1, 1} : result.dimensions().back();
+    if (next.dst_stride == last.dst_stride * last.count &&
+        next.src_stride == last.src_stride * last.count) {
+      (result.rank == 0 ? result.run_bytes : result.dimensions().back().count) *= next.count;
+    } else {
+      result.all_dimensions[result.rank++] = next;
+    }
+  }
+  return result;
+}
+
+Box with_dense_end(Box box, Stride stride) {
+  std::int64_t bytes = box.run_bytes;
+  for (Dimension& dimension : box.dimensions()) {
+    dimension.*stride = std::exchange(bytes, bytes * dimension.count);
+  }
+  return merged(box);
+}
+
+}  // namespace
+
+std::size_t Box::bytes() const {
+  std::int64_t total = run_bytes;
+  for (const Dimension& dimension : dimensions()) total *= dimension.count;
+  return static_cast<std::size_t>(total);
+}
+
+Box simplified(Box box, End lead) {
+  const Stride stride = lead == End::dst ? &Dimension::dst_stride : &Dimension::src_stride;
+  for (Dimension& dimension : box.dimensions()) {
+    if (dimension.dst_stride == 0) {
+      // Each step would overwrite the one before.
+      start_at_last_index(box, dimension);
+      dimension.count = 1;
+    } else if (dimension.*stride < 0) {
+      start_at_last_index(box, dimension);
+      dimension = {dimension.count, -dimension.dst_stride, -dimension.src_stride};
+    }
+  }
+  // A source that repeats goes last, where it breaks no run.
+  const auto order = [&](const Dimension& each) {
+    return std::pair{each.*stride == 0, each.*stride};
+  };
+  const std::span dimensions = box.dimensions();
+  for (auto next = dimensions.begin(); next != dimensions.end(); ++next) {
+    std::iter_swap(next, std::ranges::min_element(next, dimensions.end(), {}, order));
+  }
+  return merged(box);
+}
+
+Box packing(Box box, Address buffer) {
+  box.dst = buffer;
+  return with_dense_end(box, &Dimension::dst_stride);
+}
+
+Box unpacking(Box box, Address buffer) {
+  box.src = buffer;
+  return with_dense_end(box, &Dimension::src_stride);
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,53 @@
+// The shape of a strided copy. Device code reads it too.
+#pragma once
+
+#include <apse/transfer.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "base/units.hpp"
+
+namespace apse::impl {
+
+/// Strides are in bytes.
+struct Dimension {
+  std::int64_t count;
+  std::int64_t dst_stride;
+  std::int64_t src_stride;
+};
+
+/// Runs of contiguous bytes, repeated along each dimension. Walking it with the first dimension
+/// fastest numbers its bytes: that is their order in a buffer, and how a Slice names them.
+struct Box {
+  Address dst = 0;  ///< Of the run at index zero.
+  Address src = 0;
+  std::int64_t run_bytes = 0;
+  std::size_t rank = 0;
+  std::array<Dimension, APSE_MAX_DIMENSIONS> all_dimensions{};
+
+  [[nodiscard]] std::span<Dimension> dimensions() { return {all_dimensions.data(), rank}; }
+  [[nodiscard]] std::span<const Dimension> dimensions() const {
+    return {all_dimensions.data(), rank};
+  }
+  [[nodiscard]] std::size_t bytes() const;
+};
+
+/// The bytes [first, first + bytes) of a box's walk.
+struct Slice {
+  std::size_t first;
+  std::size_t bytes;
+};
+
+enum class End : std::uint8_t { dst, src };
+
+/// The same copy in the fewest dimensions and longest runs, walking upwards through `lead`.
+Box simplified(Box box, End lead);
+
+/// The two halves of a copy through a buffer that holds byte n of the walk at `buffer + n`. Both
+/// keep the walk.
+Box packing(Box box, Address buffer);
+Box unpacking(Box box, Address buffer);
+
+}  // namespace apse::impl
