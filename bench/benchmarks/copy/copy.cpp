@@ -1,0 +1,129 @@
+// Contiguous copies between the host and a GPU, from one word to a gibibyte.
+#include <apse/apse.hpp>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "benchmarks/copy/movers.hpp"
+#include "harness/benchmark.hpp"
+#include "harness/measure.hpp"
+
+namespace bench::copy {
+namespace {
+
+constexpr std::size_t kKiB = 1024;
+constexpr std::size_t kMiB = 1024 * kKiB;
+
+struct Size {
+  const char* name;
+  std::size_t bytes;
+  int samples;
+};
+
+constexpr std::array kSizes{Size{"8B", 8, 51},
+                            Size{"4KiB", 4 * kKiB, 51},
+                            Size{"64KiB", 64 * kKiB, 21},
+                            Size{"256KiB", 256 * kKiB, 21},
+                            Size{"1MiB", kMiB, 21},
+                            Size{"4MiB", 4 * kMiB, 15},
+                            Size{"32MiB", 32 * kMiB, 9},
+                            Size{"256MiB", 256 * kMiB, 5},
+                            Size{"1GiB", 1024 * kMiB, 3}};
+
+/// From this size, pageable copies should leave the driver's single thread far behind.
+constexpr std::size_t kLargeBytes = 256 * kMiB;
+/// The threads with which that margin was found.
+constexpr int kStagingThreads = 12;
+
+/// One mover's memory, large enough for every size.
+class Link {
+ public:
+  Link(std::unique_ptr<Mover> mover, Words pageable, std::size_t words)
+      : mover_{std::move(mover)},
+        pageable_{std::move(pageable)},
+        pinned_{mover_->allocate(Memory::pinned, words)},
+        device_{mover_->allocate(Memory::device, words)} {}
+
+  Row row(Memory memory, bool is_upload, std::size_t bytes) {
+    return {mover_->name(), [=, this] { return gigabytes_per_second(memory, is_upload, bytes); }};
+  }
+
+ private:
+  double gigabytes_per_second(Memory memory, bool is_upload, std::size_t bytes) {
+    const std::size_t words = bytes / sizeof(Word);
+    const Corner host{(memory == Memory::pinned ? pinned_ : pageable_).get(), memory, {words}};
+    const Corner device{device_.get(), Memory::device, {words}};
+    const auto upload = [&] { mover_->copy(device, host, words); };
+    const auto download = [&] { mover_->copy(host, device, words); };
+    const std::size_t repeats = std::clamp<std::size_t>(8 * kMiB / bytes, 1, 50);
+
+    // A round trip carries fresh marks, spread over the range, and one of its two legs is timed.
+    const std::size_t gap = std::max<std::size_t>(1, words / 256);
+    const Word round = ++rounds_ << 32U;
+    for (std::size_t i = gap - 1; i < words; i += gap) host.first[i] = round + i;
+    const double up = time_each(is_upload ? repeats : 1, upload);
+    for (std::size_t i = gap - 1; i < words; i += gap) host.first[i] = 0;
+    const double down = time_each(is_upload ? 1 : repeats, download);
+    for (std::size_t i = gap - 1; i < words; i += gap) {
+      expect(host.first[i] == round + i, "the data came back");
+    }
+    return static_cast<double>(bytes) / (is_upload ? up : down) / 1e3;
+  }
+
+  std::unique_ptr<Mover> mover_;
+  Words pageable_;
+  Words pinned_;
+  Words device_;
+  Word rounds_ = 0;
+};
+
+Result compare_at(const Context& context, Link& ours, Link& theirs, Memory memory, bool is_upload,
+                  Size size) {
+  const std::string kind = memory == Memory::pinned ? "pinned" : "pageable";
+  Result result{
+      "copy/" + kind + (is_upload ? "/up/" : "/down/") + size.name,
+      "GB/s",
+      (is_upload ? "copy to a GPU from " : "copy from a GPU to ") + kind + " memory, and wait",
+      ours.row(memory, is_upload, size.bytes),
+      {theirs.row(memory, is_upload, size.bytes)}};
+  if (context.machine.has_gpu()) {
+    const bool should_lead = memory == Memory::pageable && size.bytes >= kLargeBytes &&
+                             context.machine.cpus >= kStagingThreads;
+    result.baselines[0].target = at_least(should_lead ? 3 : 0.95);
+  } else {
+    result.baselines.push_back(skipped_gpu_baselines());
+  }
+  // Smaller sizes have warmed everything that a large one uses.
+  if (size.bytes < kLargeBytes) warm_up(result.rows());
+  // Page-locked copies are quick, and a close race needs more samples.
+  const int samples = memory == Memory::pinned ? std::max(size.samples, 9) : size.samples;
+  interleave(result.rows(), context.quick ? 3 : samples);
+  return result;
+}
+
+void run(const Context& context) {
+  const std::size_t largest = context.quick               ? 4 * kMiB
+                              : context.machine.has_gpu() ? kSizes.back().bytes
+                                                          : 32 * kMiB;
+  apse::run(context.config(1), [&] {
+    const Words pageable = allocate_pageable(largest / sizeof(Word));
+    Link ours{apse_mover(), pageable, largest / sizeof(Word)};
+    Link theirs{baseline_mover(context.machine), pageable, largest / sizeof(Word)};
+    for (const Memory memory : {Memory::pinned, Memory::pageable}) {
+      for (const bool is_upload : {true, false}) {
+        for (const Size size : kSizes) {
+          if (size.bytes > largest) break;
+          context.report(compare_at(context, ours, theirs, memory, is_upload, size));
+        }
+      }
+    }
+  });
+}
+
+const Registration registration{"copy", run};
+
+}  // namespace
+}  // namespace bench::copy

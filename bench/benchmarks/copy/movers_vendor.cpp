@@ -1,0 +1,52 @@
+// The driver's own copies, on memory of its own.
+#include "benchmarks/copy/movers.hpp"
+#include "vendor/runtime.hpp"
+
+namespace bench::copy {
+namespace {
+
+template <class Owner>
+Words shared(Owner owner) {
+  return std::static_pointer_cast<Word>(std::shared_ptr<void>{std::move(owner)});
+}
+
+vendor::Pitched pitched(const Corner& corner) {
+  return {corner.first, corner.array.run * sizeof(Word), corner.array.rows};
+}
+
+class VendorMover final : public Mover {
+ public:
+  std::string name() const override { return vendor::kName; }
+
+  Words allocate(Memory memory, std::size_t words) override {
+    switch (memory) {
+      case Memory::device: return shared(vendor::allocate_device(words * sizeof(Word)));
+      case Memory::pinned: return shared(vendor::allocate_pinned(words * sizeof(Word)));
+      default: return allocate_pageable(words);
+    }
+  }
+
+  void copy(const Corner& dst, const Corner& src, std::size_t words) override {
+    vendor::queue_copy(dst.first, src.first, words * sizeof(Word), stream_);
+    vendor::wait(stream_);
+  }
+
+  void copy_box(const Corner& dst, const Corner& src, Extent box) override {
+    const std::size_t run_bytes = box.run * sizeof(Word);
+    if (box.planes == 1) {
+      vendor::queue_copy_2d(pitched(dst), pitched(src), run_bytes, box.rows, stream_);
+    } else {
+      vendor::queue_copy_3d(pitched(dst), pitched(src), run_bytes, box.rows, box.planes, stream_);
+    }
+    vendor::wait(stream_);
+  }
+
+ private:
+  vendor::Stream stream_ = vendor::make_stream(apse::here().gpu(0));
+};
+
+}  // namespace
+
+std::unique_ptr<Mover> vendor_mover() { return std::make_unique<VendorMover>(); }
+
+}  // namespace bench::copy
