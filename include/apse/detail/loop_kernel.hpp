@@ -190,10 +190,12 @@ struct object_ops {
 
 template <class T>
 apse_arg argument(const T& value) {
+  constexpr std::size_t bytes =
+      sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
   if constexpr (std::is_trivially_copyable_v<T>) {
-    return {&value, sizeof(T), alignof(T), APSE_ARG_VALUE, nullptr};
+    return {&value, bytes, alignof(T), APSE_ARG_VALUE, nullptr};
   } else {  // On the host, nvcc's closures own heap memory.
-    return {&value, sizeof(T), alignof(T), APSE_ARG_OBJECT, &object_ops<T>::table};
+    return {&value, bytes, alignof(T), APSE_ARG_OBJECT, &object_ops<T>::table};
   }
 }
 
