@@ -43,15 +43,7 @@ class array {
 
   array(std::int64_t size, uninitialized_t /*unused*/) : array(here(), size) {}
   explicit array(std::int64_t size) : array(size, T{}) {}
-  array(std::int64_t size, const T& value) : array(size, uninitialized) {
-    if (where().is_host()) {
-      // A new block has no work queued on it, so this need not follow the task's operations.
-      const T unaliased = value;
-      std::uninitialized_fill_n(elements(), size_, unaliased);
-    } else {
-      fill(value);
-    }
-  }
+  array(std::int64_t size, const T& value) : array(size, uninitialized) { fill(value); }
   array(std::initializer_list<T> values)
       : array(static_cast<std::int64_t>(values.size()), uninitialized) {
     check(apse_put(ptr(), values.begin(), bytes()));

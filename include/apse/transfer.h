@@ -41,7 +41,8 @@ APSE_API apse_status apse_copy_strided(apse_ptr dst, const int64_t* dst_strides,
 
 /**
  * Writes `count` copies of the `element_bytes` at `element` to `dst`. Returns once that is queued;
- * `element` may be reused. On a host it follows the task's work, and returns when done.
+ * `element` may be reused. On a host it waits for work that may be using `dst`, and returns when
+ * done.
  */
 APSE_API apse_status apse_fill(apse_ptr dst, const void* element, size_t element_bytes,
                                size_t count);

@@ -24,6 +24,7 @@ void Uses::collect(Range range, Access accesses, StampSet& out) {
 }
 
 std::optional<Stamp> Uses::first_unfinished() {
+  if (!may_include(Access::any)) return std::nullopt;
   const std::lock_guard lock{lock_};
   refresh();
   return uses_.empty() ? std::nullopt : std::optional{uses_.front().stamp};
@@ -37,6 +38,8 @@ bool Uses::forget_finished(const Stream* except) {
 
 bool Uses::retire(std::span<const Stamp> kernels, bool escape) {
   const std::lock_guard lock{lock_};
+  refresh();
+  if (uses_.empty() && kernels.empty()) return false;
   // Merged in place: a block that one stream keeps reusing must not gather an entry each time.
   std::size_t kept = 0;
   for (const Use& use : uses_) {
@@ -48,11 +51,11 @@ bool Uses::retire(std::span<const Stamp> kernels, bool escape) {
   }
   uses_.resize(kept);
   for (const Stamp kernel : kernels) merge({kernel, kEverything, Access::former});
-  refresh();
+  __atomic_store_n(&activity_, static_cast<std::uint32_t>(Access::former), __ATOMIC_RELEASE);
   if (escape) {
     for (const Use& use : uses_) use.stamp.stream->escape(use.stamp.count);
   }
-  return !uses_.empty();
+  return true;
 }
 
 void Uses::merge(const Use& use) {

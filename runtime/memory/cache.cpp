@@ -45,16 +45,14 @@ Cache::Amount Cache::pending_like(Request request) {
   return {blocks, blocks * request.rounded()};
 }
 
-void Cache::poll_oldest_like(Request request) {
-  while (true) {
-    std::optional<Stamp> unfinished;
-    {
-      const std::lock_guard lock{lock_};
-      Block* const oldest = bin_for(request.rounded()).pending;
-      if (oldest != nullptr) unfinished = oldest->uses.first_unfinished();
-    }
-    if (!unfinished || !unfinished->stream->passed(unfinished->count)) return;
+bool Cache::poll_oldest_like(Request request) {
+  std::optional<Stamp> unfinished;
+  {
+    const std::lock_guard lock{lock_};
+    Block* const oldest = bin_for(request.rounded()).pending;
+    if (oldest != nullptr) unfinished = oldest->uses.first_unfinished();
   }
+  return unfinished && unfinished->stream->passed(unfinished->count);
 }
 
 void Cache::reap() {

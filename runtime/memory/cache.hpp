@@ -55,8 +55,8 @@ class alignas(128) Cache {
   Block* take_pending(Request request, const Stream* own);
   /// What is pending of about the size of `request`.
   Amount pending_like(Request request);
-  /// Asks the driver about the oldest of those.
-  void poll_oldest_like(Request request);
+  /// Asks the driver about one use of the oldest of those. Returns whether that was news.
+  bool poll_oldest_like(Request request);
 
   /// Asks the driver about every pending block, and makes the finished ones idle.
   void reap();

@@ -53,8 +53,7 @@ Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) co
   // On one stream the new owner's work follows the old owner's, so there is nothing to wait for.
   Stream* const own = on_device() ? &timeline.stream(spec_.space.index) : nullptr;
   Block* block = cache.take_pending(request, own);
-  if (block == nullptr) {
-    cache.poll_oldest_like(request);
+  while (block == nullptr && cache.poll_oldest_like(request)) {
     block = cache.take_pending(request, own);
   }
   if (block != nullptr) {

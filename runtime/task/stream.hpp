@@ -30,7 +30,11 @@ struct Stamp {
 /// A time, counted in the launches of the whole process.
 enum class Tick : std::uint64_t {};
 
-enum class Work : std::uint8_t { copy, kernel };
+enum class Work : std::uint8_t {
+  brief_copy,  ///< Over in a few microseconds once it starts.
+  copy,
+  kernel
+};
 
 /// One task at a time submits to a stream; every other member is thread-safe. A stream lives until
 /// the runtime ends and its count never restarts, so an old stamp stays true whoever borrows it.
@@ -52,10 +56,13 @@ class alignas(128) Stream {
         std::max(escaped_.load(std::memory_order_acquire), work == Work::kernel ? host_copy_ : 0);
     if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
     for (const Stamp earlier : after) {
-      if (earlier.stream != this && !earlier.known_passed()) follow(earlier);
+      if (earlier.stream == this || earlier.known_passed()) continue;
+      follow(earlier);
+      work = std::max(work, Work::copy);
     }
     operation(handle_);
     const std::uint64_t count = submitted_.load(std::memory_order_relaxed) + 1;
+    if (work != Work::brief_copy) last_lengthy_ = count;
     submitted_.store(count, std::memory_order_release);
     return {this, count};
   }
@@ -68,6 +75,13 @@ class alignas(128) Stream {
   /// for. Only a kernel is worth an event, since waiting for a few more copies costs little.
   void note_host_copy() { host_copy_ = submitted_.load(std::memory_order_relaxed); }
 
+  /// For the submitter: whether all that can be unfinished is a few brief copies that wait for
+  /// nothing else. Asks no driver.
+  [[nodiscard]] bool is_nearly_idle() const {
+    const std::uint64_t submitted = submitted_.load(std::memory_order_relaxed);
+    return known_passed(std::max(last_lengthy_, submitted - std::min(submitted, kFewCopies)));
+  }
+
   [[nodiscard]] bool known_passed(std::uint64_t count) const {
     return completed_.load(std::memory_order_acquire) >= count;
   }
@@ -77,6 +91,8 @@ class alignas(128) Stream {
   void wait(std::uint64_t count, bool is_submitter);
 
  private:
+  static constexpr std::uint64_t kFewCopies = 12;
+
   /// An event that was recorded after the first `count` operations.
   struct Mark {
     gpu::Event event;
@@ -97,6 +113,7 @@ class alignas(128) Stream {
   std::atomic<std::uint64_t> escaped_{0};
   std::atomic<std::uint64_t> marked_{0};
   std::uint64_t host_copy_ = 0;
+  std::uint64_t last_lengthy_ = 0;
 
   std::mutex recording_;   ///< Keeps marks in the stream's order.
   SpinLock marks_lock_;    ///< Never held across a driver call.

@@ -3,6 +3,8 @@
 #include <apse/task.h>
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "base/failure.hpp"
@@ -185,11 +187,14 @@ Stream& Timeline::take_stream(int gpu) {
   return stream;
 }
 
-// A branch must not queue behind another, so it wants a stream with nothing on it.
+// A branch must not wait for another, so it wants a stream with nothing on it. A few brief copies
+// are worth queueing behind, though: they share the link anyway, and changing streams costs the
+// driver more. The latest such stream is the warmest.
 Stream& Timeline::take_branch_stream(int gpu) {
   auto& spare = spare_[static_cast<std::size_t>(gpu)];
-  auto chosen = std::find_if(spare.begin(), spare.end(),
-                             [](Stream* stream) { return stream->end().known_passed(); });
+  const auto latest =
+      std::find_if(spare.rbegin(), spare.rend(), std::mem_fn(&Stream::is_nearly_idle));
+  auto chosen = latest != spare.rend() ? std::prev(latest.base()) : spare.end();
   if (chosen == spare.end()) {
     chosen = std::find_if(spare.begin(), spare.end(),
                           [](Stream* stream) { return stream->passed(stream->end().count); });

@@ -1,6 +1,7 @@
 // Picks the route of each copy, and keeps it in order with the task's other work.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -108,7 +109,9 @@ Stamp Copier::submit(const Located& dst, const Located& src, Transfer transfer) 
   const gpu::Direction direction = !src.on_device()   ? gpu::Direction::to_device
                                    : !dst.on_device() ? gpu::Direction::to_host
                                                       : gpu::Direction::on_device;
-  const Stamp stamp = timeline_.submit(carrier(dst, src), Work::copy,
+  const bool is_brief = direction != gpu::Direction::on_device &&
+                        std::max(dst.range.bytes(), src.range.bytes()) <= 256 * KiB;
+  const Stamp stamp = timeline_.submit(carrier(dst, src), is_brief ? Work::brief_copy : Work::copy,
                                        [&](gpu::Stream stream) { transfer(stream, direction); });
   src.block->uses.add(stamp, src.range, Access::read);
   dst.block->uses.add(stamp, dst.range, Access::write);

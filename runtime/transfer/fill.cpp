@@ -1,8 +1,10 @@
 // Copier::fill.
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "runtime/transfer/copier.hpp"
@@ -24,6 +26,25 @@ std::vector<std::byte> seed_of(std::span<const std::byte> element, std::size_t b
   return seed;
 }
 
+/// The word that repeats as the element does, if there is one.
+std::optional<std::uint64_t> word_of(std::span<const std::byte> element) {
+  if (!std::has_single_bit(element.size()) || element.size() > 8) return std::nullopt;
+  std::array<std::byte, 8> bytes{};
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = element[i & (element.size() - 1)];
+  return std::bit_cast<std::uint64_t>(bytes);
+}
+
+void repeat_word(std::byte* at, std::size_t bytes, std::uint64_t word) {
+  std::memcpy(at + bytes / 8 * 8, &word, bytes % 8);
+  auto* words = reinterpret_cast<std::uint64_t*>(at);
+  std::size_t count = bytes / 8;
+#ifdef __x86_64__
+  // It writes whole cache lines without reading them first, which a loop of stores cannot.
+  if (bytes >= 2 * KiB) asm volatile("rep stosq" : "+D"(words), "+c"(count) : "a"(word) : "memory");
+#endif
+  std::fill_n(words, count, word);
+}
+
 }  // namespace
 
 void Copier::fill(const Located& dst, std::span<const std::byte> element) {
@@ -41,17 +62,29 @@ void Copier::fill(const Located& dst, std::span<const std::byte> element) {
 }
 
 void Copier::fill_on_host(const Located& dst, std::span<const std::byte> element) {
-  const std::size_t total = dst.range.bytes();
-  const std::vector<std::byte> seed = seed_of(element, total);
-  timeline_.wait_for_line();
+  // Copies say which blocks they use, so the rest of the line matters only if it has kernels.
+  const Tick born = dst.block != nullptr ? dst.block->born : Tick{};
+  if (!timeline_.kernels_since(born).empty()) timeline_.wait_for_line();
   wait_for_host_access(dst, Access::write);
-  const auto sow = [&](std::uint64_t first, std::uint64_t last) {
-    for (std::size_t at = first * seed.size(); at < last * seed.size(); at += seed.size()) {
-      std::memcpy(pointer_to(dst.range.begin + at), seed.data(), std::min(seed.size(), total - at));
-    }
+
+  const std::size_t total = dst.range.bytes();
+  const auto in_pieces = [&](std::size_t piece_bytes, const auto& fill_piece) {
+    const auto fill_pieces = [&](std::uint64_t first, std::uint64_t last) {
+      for (std::size_t at = first * piece_bytes; at < last * piece_bytes; at += piece_bytes) {
+        fill_piece(pointer_to(dst.range.begin + at), std::min(piece_bytes, total - at));
+      }
+    };
+    const std::size_t pieces = (total + piece_bytes - 1) / piece_bytes;
+    total < MiB ? fill_pieces(0, pieces) : workers_.run(pieces, std::cref(fill_pieces));
   };
-  const std::size_t seeds = (total + seed.size() - 1) / seed.size();
-  total < MiB ? sow(0, seeds) : workers_.run(seeds, std::cref(sow));
+  if (const std::optional<std::uint64_t> word = word_of(element);
+      word && dst.range.begin % 8 == 0) {
+    in_pieces(256 * KiB, [&](std::byte* at, std::size_t bytes) { repeat_word(at, bytes, *word); });
+    return;
+  }
+  const std::vector<std::byte> seed = seed_of(element, total);
+  in_pieces(seed.size(),
+            [&](std::byte* at, std::size_t bytes) { std::memcpy(at, seed.data(), bytes); });
 }
 
 bool Copier::fill_with_words(const Located& dst, std::span<const std::byte> element) {

@@ -103,6 +103,20 @@ TEST_F(Arrays, TheCpuCanRefillOneWhileTheKernelAfterItsCopyRuns) {
   });
 }
 
+TEST_F(Arrays, FillingOneWaitsForEarlierKernelsButMakingOneDoesNot) {
+  Array old(100, 1);
+  const Gate gate = new_gate();
+  on(gpu(), [&] {
+    gate.hold(gpu());
+    add_to_each(old.view(), 1);
+    ASSERT_OK(apse_enter(host));
+    EXPECT_EQ(Array(100, 5)[99], 5);
+    expect_to_wait_for(gate, [&] { old.fill(7); });
+    ASSERT_OK(apse_leave());
+  });
+  EXPECT_EQ(read_numbers(old), Numbers(100, 7));
+}
+
 TEST_F(Arrays, AccessAfterTheWaitIsFree) {
   Array a(100, 0);
   a = array_on(gpu(), 100, 2);
