@@ -21,7 +21,7 @@ using hip::OpenCard;
 
 hipStream_t native(Stream stream) { return static_cast<hipStream_t>(stream.handle); }
 hipEvent_t native(Event event) { return static_cast<hipEvent_t>(event.handle); }
-CodeObject& object_of(Module module) { return *static_cast<CodeObject*>(module.handle); }
+CodeObject& code_object_of(Module module) { return *static_cast<CodeObject*>(module.handle); }
 bool is_device(Space space) { return space.kind == Space::Kind::device; }
 
 hipMemcpyKind kind_of(Direction direction) {
@@ -184,9 +184,9 @@ class HipBackend final : public Backend {
     return {object.release()};
   }
   void* find_function(int gpu, Module module, const std::string& name) override {
-    return object_of(module).find(card(gpu).ordinal(), name);
+    return code_object_of(module).find(card(gpu).ordinal(), name);
   }
-  void unload_module(Module module) override { delete &object_of(module); }
+  void unload_module(Module module) override { delete &code_object_of(module); }
 
   SlabHandle export_slab(Space space, Range slab) override {
     if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
