@@ -13,7 +13,9 @@
 #ifndef APSE_APSE_H
 #define APSE_APSE_H
 
+#include <apse/algorithm.h>
 #include <apse/base.h>
+#include <apse/element.h>
 #include <apse/event.h>
 #include <apse/info.h>
 #include <apse/init.h>
