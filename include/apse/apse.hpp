@@ -10,6 +10,8 @@
 #include <apse/error.hpp>
 #include <apse/event.hpp>
 #include <apse/forall.hpp>
+#include <apse/global_ptr.hpp>
+#include <apse/object.hpp>
 #include <apse/on.hpp>
 #include <apse/place.hpp>
 #include <apse/pool.hpp>

@@ -4,6 +4,7 @@ apse_test_program(apse-suite
   heap_use_test.cpp launch_test.cpp lifecycle_test.cpp limit_test.cpp order_test.cpp pool_model_test.cpp
   pool_test.cpp reuse_test.cpp strided_test.cpp transfer_test.cpp)
 apse_kernels(apse-suite arguments_test.cpp forall_test.cpp)
+apse_kernels(apse-suite object_test.cpp)
 
 set(backends cpu)
 if(APSE_HAS_CUDA)
