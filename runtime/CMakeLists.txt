@@ -23,3 +23,5 @@ if(APSE_IMAGE_BACKEND)
     OBJECT_DEPENDS ${pack_image}
     COMPILE_DEFINITIONS "APSE_PACK_IMAGE=\"${pack_image}\";APSE_PACK_BACKEND=${APSE_IMAGE_BACKEND}")
 endif()
+
+add_subdirectory(algorithm)

@@ -40,6 +40,7 @@ Runtime::Runtime(const Settings& settings, const TestBed& bed)
       gpu_count_{static_cast<int>(sites_.size())},
       staging_teams_{sites_, workers_, topology_.permitted_cpus()},
       pack_kernel_{backend(), gpu_count_},
+      algorithm_kernels_{backend(), sites_, workers_},
       streams_{backend(), gpu_count_},
       pools_{backend(), sites_, settings},
       kernels_{backend(), gpu_count_} {}

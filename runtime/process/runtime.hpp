@@ -13,6 +13,7 @@
 #include "base/workers.hpp"
 #include "gpu/backend.hpp"
 #include "gpu/cpu/cpu_backend.hpp"
+#include "runtime/algorithm/algorithm_kernels.hpp"
 #include "runtime/config/settings.hpp"
 #include "runtime/launch/kernel.hpp"
 #include "runtime/memory/pools.hpp"
@@ -50,6 +51,7 @@ class Runtime {
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const StagingTeams& staging_teams() const { return staging_teams_; }
   [[nodiscard]] const PackKernel& pack_kernel() const { return pack_kernel_; }
+  [[nodiscard]] const AlgorithmKernels& algorithm_kernels() const { return algorithm_kernels_; }
   [[nodiscard]] StreamPool& streams() { return streams_; }
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] TaskThreads& threads() { return threads_; }
@@ -85,6 +87,7 @@ class Runtime {
   const int gpu_count_;
   const StagingTeams staging_teams_;
   const PackKernel pack_kernel_;
+  const AlgorithmKernels algorithm_kernels_;
   StreamPool streams_;
   Pools pools_;
   apse_kernel::Loader kernels_;

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "runtime/algorithm/workspace.hpp"
 #include "runtime/launch/launcher.hpp"
 #include "runtime/memory/allocator.hpp"
 #include "runtime/process/lifecycle.hpp"
@@ -44,6 +45,9 @@ struct alignas(128) Task {
   Timeline timeline;
   Allocator allocator;
   Copier copier;
+  const AlgorithmContext algorithms{
+      runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(),
+      timeline,          allocator,       copier};
   Launcher launcher;
   std::optional<int> works_for;
   int last_entered = 0;

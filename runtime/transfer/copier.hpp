@@ -44,6 +44,8 @@ class Copier {
 
   /// Waits for the copies of any task that the CPU would race.
   void wait_for_host_access(const Located& memory, Access access);
+  /// Makes the line follow the copies of any task that use `memory` in these ways.
+  void follow_uses(const Located& memory, Access accesses);
 
   /// Gives back the buffer that small uploads share.
   void release_buffers() { outbox_.reset(); }
@@ -58,7 +60,6 @@ class Copier {
   Stamp submit(const Located& dst, const Located& src, Transfer transfer);
   Stamp queue(const Located& dst, const Located& src);
   void queue_for_user(const Located& dst, const Located& src);
-  void follow_uses(const Located& memory, Access accesses);
   void follow_conflicts(const Located& dst, const Located& src);
 
   Located outbox_slot(int gpu, std::size_t bytes);

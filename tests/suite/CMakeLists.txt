@@ -3,6 +3,7 @@ apse_test_program(apse-suite
   array_test.cpp bad_input_test.cpp branch_test.cpp coforall_test.cpp event_test.cpp
   heap_use_test.cpp launch_test.cpp lifecycle_test.cpp limit_test.cpp order_test.cpp pool_model_test.cpp
   pool_test.cpp reuse_test.cpp strided_test.cpp transfer_test.cpp)
+target_sources(apse-suite PRIVATE algorithm_test.cpp)
 apse_kernels(apse-suite arguments_test.cpp forall_test.cpp)
 apse_kernels(apse-suite object_test.cpp)
 

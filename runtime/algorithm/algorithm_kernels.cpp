@@ -1,0 +1,77 @@
+#include "runtime/algorithm/algorithm_kernels.hpp"
+
+#include <bit>
+
+#include "base/embed.hpp"
+#include "base/failure.hpp"
+
+#ifdef APSE_ALGORITHM_IMAGE
+APSE_EMBED(algorithm_image, APSE_ALGORITHM_IMAGE);
+#endif
+
+namespace apse::impl {
+namespace {
+
+/// Empty if the library was built without that back end's compiler.
+std::span<const std::byte> algorithm_image_for([[maybe_unused]] apse_backend backend) {
+#ifdef APSE_ALGORITHM_IMAGE
+  if (backend == APSE_ALGORITHM_BACKEND) return {algorithm_image_begin, algorithm_image_end};
+#endif
+  return {};
+}
+
+}  // namespace
+
+AlgorithmKernels::AlgorithmKernels(gpu::Backend& backend, std::span<const GpuSite> sites,
+                                   Workers& workers)
+    : backend_{backend}, workers_{workers}, are_host_steps_{backend.kind() == APSE_BACKEND_CPU} {
+  for (const GpuSite& site : sites) {
+    by_gpu_.push_back({load(static_cast<int>(by_gpu_.size())),
+                       static_cast<std::uint32_t>(std::max(1, site.compute_units))});
+  }
+}
+
+AlgorithmKernels::Functions AlgorithmKernels::load(int gpu) {
+  Functions functions{};
+  if (are_host_steps_) {
+    const apse_host_entry entry = [](const apse_block* /*block*/, void* const* args) {
+      const auto& host_step = *static_cast<const HostStep*>(args[1]);
+      host_step.run(*host_step.workers, args[0]);
+    };
+    functions.fill(backend_.load(gpu, reinterpret_cast<void*>(entry)));
+    return functions;
+  }
+  const std::span<const std::byte> image = algorithm_image_for(backend_.kind());
+  if (image.empty()) return {};
+  try {
+    if (!module_) {
+      module_.reset(backend_.load_module(image).handle, [&backend = backend_](void* module) {
+        ignore_failure([&] { backend.unload_module({module}); });
+      });
+    }
+    for (std::size_t i = 0; i < functions.size(); ++i) {
+      const std::string name = fmt::format("apse_{}_{}", kNames[i / kWidths], 8 << i % kWidths);
+      functions[i] = backend_.find_function(gpu, {module_.get()}, name);
+      if (functions[i] == nullptr) return {};
+    }
+    return functions;
+  } catch (const Failure& failure) {
+    // With an image for another architecture, the host does the work.
+    if (failure.status() == APSE_ERR_INVALID) return {};
+    throw;
+  }
+}
+
+void AlgorithmKernels::queue(gpu::Stream stream, const AlgorithmLaunch& launch,
+                             const apse_arg& step, const HostStep& host_step) const {
+  const std::size_t index = static_cast<std::size_t>(launch.kernel) * kWidths +
+                            static_cast<std::size_t>(std::countr_zero(launch.element_bytes));
+  const std::array args{
+      step, apse_arg{&host_step, sizeof host_step, alignof(HostStep), APSE_ARG_VALUE, nullptr}};
+  const auto blocks = are_host_steps_ ? 1 : static_cast<std::uint32_t>(launch.blocks);
+  backend_.launch(stream, {of(stream.gpu).functions[index],
+                           {{blocks, 1, 1}, {launch.threads, 1, 1}, 0},
+                           std::span{args}.first(are_host_steps_ ? 2 : 1)});
+}
+
+}  // namespace apse::impl

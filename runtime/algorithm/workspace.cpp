@@ -1,0 +1,103 @@
+#include "runtime/algorithm/workspace.hpp"
+
+#include <utility>
+
+#include "base/failure.hpp"
+
+namespace apse::impl {
+
+Workspace::Workspace(const AlgorithmContext& context, const Located& src) : context_{context} {
+  if (src.on_device() && context.kernels.run_on(src.space.index)) gpu_ = src.space.index;
+}
+
+std::uint64_t Workspace::resident_blocks(std::uint32_t per_unit) const {
+  return has_kernels() ? std::uint64_t{context_.kernels.compute_units(*gpu_)} * per_unit : 1;
+}
+
+bool Workspace::reaches(const Located& memory) const {
+  return gpu_ ? memory.on_device() && memory.space.index == *gpu_ : !memory.on_device();
+}
+
+Address Workspace::input(const Located& memory) {
+  if (memory.range.bytes() == 0) return 0;
+  if (reaches(memory)) return use(memory, Access::read);
+  const Located& copy = temporary(memory.range.bytes()).memory;
+  context_.copier.copy(copy, memory);
+  return copy.range.begin;
+}
+
+Address Workspace::output(const Located& memory) {
+  return reaches(memory) ? use(memory, Access::write) : output_aside(memory);
+}
+
+Address Workspace::result(const Located& memory) {
+  return memory.is_pinned() ? use(memory, Access::write) : output(memory);
+}
+
+Address Workspace::output_aside(const Located& memory) {
+  Array& array = temporary(memory.range.bytes());
+  array.destination = memory;
+  return array.memory.range.begin;
+}
+
+Address Workspace::scratch(std::size_t bytes) { return temporary(bytes).memory.range.begin; }
+
+Address Workspace::zeroed_scratch(std::size_t bytes) {
+  const Range range = temporary(round_up(bytes, 4)).memory.range;
+  submit([&](gpu::Stream stream) { context_.backend.fill(stream, range, 0, 4); });
+  return range.begin;
+}
+
+Address Workspace::host_scratch(std::size_t bytes) {
+  if (!gpu_) return scratch(bytes);
+  return own(context_.allocator.buffer(context_.pools.staging_near(*gpu_), bytes))
+      .memory.range.begin;
+}
+
+void Workspace::deliver() {
+  for (const Array& array : arrays()) {
+    if (array.destination) context_.copier.copy(*array.destination, array.memory);
+  }
+}
+
+Address Workspace::use(const Located& memory, Access access) {
+  arrays_.at(array_count_++) = {memory, access};
+  return memory.range.begin;
+}
+
+Workspace::Array& Workspace::own(Allocator::Buffer buffer) {
+  const Located memory = Located::in(*buffer);
+  return arrays_.at(array_count_++) = {memory, Access::write, std::move(buffer)};
+}
+
+Workspace::Array& Workspace::temporary(std::size_t bytes) {
+  const Pools& pools = context_.pools;
+  try {
+    return own(context_.allocator.buffer(gpu_ ? pools.scratch(*gpu_) : pools.pageable(), bytes));
+  } catch (const Failure& failure) {
+    // Scratch is bounded, and a sort needs as much again as it sorts.
+    if (!gpu_ || failure.status() != APSE_ERR_NO_MEMORY) throw;
+    return own(context_.allocator.buffer(pools.device(*gpu_), bytes));
+  }
+}
+
+void Workspace::wait_for_arrays() {
+  context_.timeline.wait_for_line();
+  for (const Array& array : arrays()) {
+    context_.copier.wait_for_host_access(array.memory, array.access);
+  }
+}
+
+// Its allocator may have taken a device block early, counting on the order of its own stream.
+void Workspace::follow_former_uses() {
+  for (const Array& array : arrays()) context_.copier.follow_uses(array.memory, Access::former);
+}
+
+void Workspace::stamp_arrays(Stamp stamp) {
+  for (const Array& array : arrays()) {
+    array.memory.block->uses.add(stamp, array.memory.range, array.access);
+    if (array.memory.is_pinned() && !array.buffer) stamp.stream->note_host_copy();
+  }
+}
+
+}  // namespace apse::impl
