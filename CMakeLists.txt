@@ -23,6 +23,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 include(cmake/Warnings.cmake)
 include(cmake/Vendors.cmake)
 include(cmake/Kernels.cmake)
+include(cmake/Mpi.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)

@@ -97,4 +97,10 @@ std::optional<LocalJob> find_local_job() {
   return std::nullopt;
 }
 
+std::optional<int> launched_ranks() {
+  if (const std::optional<int> ranks = count_named("OMPI_COMM_WORLD_SIZE")) return ranks;
+  if (const std::optional<int> ranks = count_named("PMI_SIZE")) return ranks;
+  return count_named("SLURM_STEP_ID") ? count_named("SLURM_STEP_NUM_TASKS") : std::nullopt;
+}
+
 }  // namespace apse::impl::comm

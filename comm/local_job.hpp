@@ -16,4 +16,7 @@ struct LocalJob {
 /// bare batch shell, or if the variables make no sense.
 std::optional<LocalJob> find_local_job();
 
+/// How many processes the same launchers started on all nodes together.
+std::optional<int> launched_ranks();
+
 }  // namespace apse::impl::comm

@@ -32,7 +32,9 @@ enum {
   APSE_ERR_LIMIT = 5,       /**< Past one of the APSE_MAX_* limits. */
   APSE_ERR_UNSUPPORTED = 6, /**< A back end cannot start, or a kernel has no code for it. */
   APSE_ERR_BACKEND = 7,     /**< The driver failed, or queued work faulted. */
-  APSE_ERR_USER = 8         /**< For the program's own failures; see apse_set_error(). */
+  APSE_ERR_USER = 8,        /**< For the program's own failures; see apse_set_error(). */
+  APSE_ERR_HALT = 9,        /**< One of the task's kernels halted; see apse_last_halt(). */
+  APSE_ERR_COMM = 10        /**< Another process cannot be reached. */
 };
 
 typedef int32_t apse_backend;

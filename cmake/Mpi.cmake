@@ -1,0 +1,21 @@
+# Finds MPI. APSE_HAS_MPI says whether a job can have several locales.
+set(APSE_MPI AUTO CACHE STRING "Build with MPI, for jobs of several processes: AUTO, ON or OFF")
+
+set(APSE_HAS_MPI OFF)
+if(APSE_MPI)
+  find_package(MPI 3.0 QUIET COMPONENTS C)
+  if(MPI_C_FOUND)
+    set(APSE_HAS_MPI ON)
+    # MPI's C interface, also for C++ sources.
+    add_library(apse_mpi INTERFACE IMPORTED)
+    target_link_libraries(apse_mpi INTERFACE MPI::MPI_C)
+    target_compile_definitions(apse_mpi INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+    execute_process(COMMAND ${MPIEXEC_EXECUTABLE} --version OUTPUT_VARIABLE banner ERROR_QUIET)
+    if(banner MATCHES "Open ?(MPI|RTE)")
+      set(APSE_HAS_OPEN_MPI ON)
+    endif()
+  elseif(NOT APSE_MPI STREQUAL "AUTO")
+    message(FATAL_ERROR "APSE_MPI is ON, but no MPI 3 was found")
+  endif()
+endif()
+message(STATUS "Apse: MPI: ${APSE_HAS_MPI}")

@@ -1,0 +1,34 @@
+#include "comm/backoff.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "comm/servers.hpp"
+
+namespace apse::impl::comm {
+
+void Backoff::pause() {
+  using namespace std::chrono_literals;
+  constexpr auto kSlowForAHandler = 30us;
+  constexpr auto kAwake = 200us;
+  constexpr auto kAwakePerByte = 2ns;
+
+  if (pauses_ < kEagerPolls) {
+    if (++pauses_ == kEagerPolls) start_ = Clock::now();
+    return;
+  }
+  const Clock::duration waited = Clock::now() - start_;
+  if (waited > kSlowForAHandler) step_aside();
+  const Clock::duration idle = waited - kAwake - kAwakePerByte * static_cast<Clock::rep>(bytes_);
+  if (*yield_) {
+    (*yield_)();
+  } else if (idle < 0ns) {
+    std::this_thread::yield();
+  } else {
+    // Oversleeping adds an eighth to a wait at most.
+    std::this_thread::sleep_for(std::clamp<Clock::duration>(idle / 8, 10us, idle < 1s ? 1ms : 4ms));
+  }
+}
+
+}  // namespace apse::impl::comm

@@ -1,0 +1,34 @@
+// Waiting for other processes. MPI moves data only while it is polled, and spins if asked to wait.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "base/spin.hpp"
+
+namespace apse::impl::comm {
+
+/// A user-level scheduler's hook, which a wait calls instead of sleeping. It may be empty, and
+/// must not throw.
+using Yield = std::function<void()>;
+
+/// The pauses of one wait: none at first, then turns for other threads, then growing sleeps.
+class Backoff {
+ public:
+  /// Borrows `yield`. The more `bytes` are under way, the longer the wait stays awake to move them.
+  explicit Backoff(const Yield& yield, std::size_t bytes = 0) : yield_{&yield}, bytes_{bytes} {}
+
+  void pause();
+  /// True now and then: time to look for what is unlikely.
+  [[nodiscard]] bool is_due() const { return pauses_ >= kEagerPolls || pauses_ % 8 == 7; }
+
+ private:
+  static constexpr unsigned kEagerPolls = 32;
+
+  const Yield* yield_;
+  std::size_t bytes_;
+  unsigned pauses_ = 0;
+  Clock::time_point start_;
+};
+
+}  // namespace apse::impl::comm

@@ -1,0 +1,98 @@
+#include "comm/blocking.hpp"
+
+#include <array>
+#include <new>
+#include <utility>
+
+namespace apse::impl::comm {
+namespace {
+
+/// Copying this much costs less than a second message.
+constexpr std::size_t kShortBodyBytes = 32 * KiB;
+
+struct Attendance {
+  int leaving_rank;  ///< The highest, or -1.
+  bool someone_goes_on;
+};
+
+Attendance take_attendance(Wire& wire, bool is_leaving, const Yield& yield) {
+  std::array votes{is_leaving ? wire.rank() : -1, is_leaving ? 0 : 1};
+  await(wire, wire.maximum(votes), yield);
+  return {votes[0], votes[1] == 1};
+}
+
+}  // namespace
+
+void await(Wire& wire, Ticket ticket, const Yield& yield, std::size_t bytes) {
+  for (Backoff backoff{yield, bytes}; !wire.test(ticket);) backoff.pause();
+}
+
+void append_arrival(Wire& wire, Arrival arrival, Message& message, const Yield& yield) {
+  message.resize(message.size() + arrival.bytes);
+  await(wire, wire.accept(arrival, ByteBuffer{message}.last(arrival.bytes)), yield, arrival.bytes);
+}
+
+void discard(Wire& wire, Arrival arrival, const Yield& yield) {
+  Message unwanted;
+  append_arrival(wire, arrival, unwanted, yield);
+}
+
+void discard(Wire& wire, Channel from, std::size_t pieces, const Yield& yield) {
+  for (; pieces > 0; --pieces) {
+    std::optional<Arrival> arrival;
+    for (Backoff backoff{yield}; !(arrival = wire.probe(from));) backoff.pause();
+    discard(wire, *arrival, yield);
+  }
+}
+
+// The body comes first, so that the receiver has only to cut off the rest.
+void send_letter(Wire& wire, Channel to, Channel overflow, ByteView header, ByteView body,
+                 const Yield& yield) {
+  const std::size_t body_bytes = body.size();
+  const bool is_long = body_bytes > kShortBodyBytes;
+  const ByteView enclosed = is_long ? ByteView{} : body;
+  Message letter(enclosed.size() + header.size() + sizeof(body_bytes));
+  auto end = letter.begin();
+  for (const ByteView part : {enclosed, header, bytes_of(body_bytes)}) {
+    end = std::copy(part.begin(), part.end(), end);
+  }
+  await(wire, wire.send(to, letter, false), yield, letter.size());
+  if (!is_long) return;
+  for_each_piece(body, [&](ByteView piece) {
+    await(wire, wire.send(overflow, piece, false), yield, piece.size());
+  });
+}
+
+Letter::Letter(Wire& wire, Arrival arrival, const Yield& yield) {
+  append_arrival(wire, arrival, bytes_, yield);
+  body_bytes_ = unpack<std::size_t>(ByteView{bytes_}.last(sizeof(body_bytes_)));
+}
+
+bool Letter::is_long() const { return body_bytes_ > kShortBodyBytes; }
+
+Message Letter::take_body(Wire& wire, Channel overflow, const Yield& yield) {
+  try {
+    bytes_.resize(body_bytes_);
+  } catch (const std::bad_alloc&) {
+    discard(wire, overflow, body_bytes_ / kPieceBytes + 1, yield);
+    throw;
+  }
+  if (is_long()) {
+    for_each_piece(ByteBuffer{bytes_}, [&](ByteBuffer piece) {
+      await(wire, wire.receive(overflow, piece), yield, piece.size());
+    });
+  }
+  return std::move(bytes_);
+}
+
+std::optional<int> meet_to_go_on(Wire& wire, const Yield& yield) {
+  const int leaving = take_attendance(wire, false, yield).leaving_rank;
+  return leaving < 0 ? std::nullopt : std::optional{leaving};
+}
+
+void meet_to_leave(Wire& wire) {
+  while (take_attendance(wire, true, {}).someone_goes_on) {
+  }
+}
+
+}  // namespace apse::impl::comm

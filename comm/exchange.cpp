@@ -1,0 +1,110 @@
+#include "comm/exchange.hpp"
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "comm/blocking.hpp"
+
+namespace apse::impl::comm {
+namespace {
+
+constexpr Service kSweep{255};
+
+struct RequestHeader {
+  CallId id;
+  std::uint32_t service;
+};
+
+}  // namespace
+
+Exchange::Exchange(Wire& wire) : wire_{wire} {
+  offer(kSweep, [this](ByteView request, Conversation& caller) {
+    Unpacker fields{request};
+    const auto id = fields.get<CallId>();
+    const auto strays = fields.get<Strays>();
+    discard(wire_, {caller.peer(), data_tag(id, Side::caller)}, strays.pieces, {});
+    discard(wire_, {caller.peer(), note_tag(id, Side::caller)}, strays.notes, {});
+    return Message{};
+  });
+}
+
+void Exchange::offer(Service service, Handler handler) {
+  const auto number = static_cast<std::size_t>(service);
+  if (servers_) fail(APSE_ERR_STATE, "service {} is offered after serving has begun", number);
+  if (handlers_[number]) fail(APSE_ERR_INVALID, "service {} is taken", number);
+  handlers_[number] = std::move(handler);
+}
+
+void Exchange::start_serving() {
+  if (!servers_) servers_.emplace([this] { return listen(); });
+}
+
+Call Exchange::open(int rank, Service service, ByteView request, Yield yield) {
+  // The answer may depend on a request to this rank.
+  step_aside();
+  const CallId id = take_id();
+  const RequestHeader header{id, static_cast<std::uint32_t>(service)};
+  send_letter(wire_, {rank, kRequestTag}, {rank, note_tag(id, Side::caller)}, bytes_of(header),
+              request, yield);
+  return Call{std::make_shared<CallerLine>(
+      wire_, rank, id, std::move(yield),
+      [this, rank, id](Strays strays, const Yield& hook) { release(rank, id, strays, hook); })};
+}
+
+CallId Exchange::take_id() {
+  const std::lock_guard lock{ids_mutex_};
+  if (free_ids_.empty()) {
+    if (ids_made_ == wire_.largest_tag() / kTagsPerCall) {
+      fail(APSE_ERR_LIMIT, "{} calls are open, and MPI has no tags for more", ids_made_);
+    }
+    return CallId{ids_made_++};
+  }
+  const CallId id = free_ids_.back();
+  free_ids_.pop_back();
+  return id;
+}
+
+void Exchange::release(int rank, CallId id, Strays strays, const Yield& yield) {
+  if (strays.pieces + strays.notes > 0) open(rank, kSweep, pack(id, strays), yield).finish();
+  const std::lock_guard lock{ids_mutex_};
+  free_ids_.push_back(id);
+}
+
+// A rank that cannot listen or answer would leave others waiting for ever.
+std::function<void()> Exchange::listen() noexcept {
+  const auto or_end_job = [this](auto step) {
+    try {
+      step();
+    } catch (...) {
+      wire_.abort(current_failure().what());
+    }
+  };
+  std::optional<Arrival> arrival;
+  or_end_job([&] { arrival = wire_.probe({Channel::kAnyRank, kRequestTag}); });
+  if (!arrival) return {};
+  return [this, or_end_job, request = *arrival] { or_end_job([&] { answer(request); }); };
+}
+
+void Exchange::answer(Arrival arrival) {
+  Letter letter{wire_, arrival, {}};
+  const auto header = letter.header<RequestHeader>();
+  const auto line = std::make_shared<HandlerLine>(wire_, arrival.rank, header.id);
+  Message reply;
+  try {
+    const Message request =
+        letter.take_body(wire_, {arrival.rank, note_tag(header.id, Side::caller)}, {});
+    const Handler& handler = handlers_.at(header.service);
+    if (!handler) fail(APSE_ERR_COMM, "locale {} has no service {}", wire_.rank(), header.service);
+    Conversation caller{line};
+    reply = handler(request, caller);
+  } catch (...) {
+    const Failure failure = current_failure();
+    const std::string_view cause = failure.what();
+    line->say_farewell(failure.status(), std::as_bytes(std::span{cause}));
+    return;
+  }
+  line->say_farewell(APSE_OK, reply);
+}
+
+}  // namespace apse::impl::comm

@@ -1,0 +1,143 @@
+#include "comm/world.hpp"
+
+#include <apse/version.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "comm/blocking.hpp"
+#include "comm/program_id.hpp"
+
+namespace apse::impl::comm {
+namespace {
+
+/// Its layout never changes, so that any two versions can tell that they differ.
+struct Introduction {
+  std::array<char, 16> version;
+  std::uint64_t program;
+  std::uint64_t node;
+  std::uint64_t process;
+};
+
+void expect_same_program(const std::vector<Introduction>& ranks) {
+  for (std::size_t rank = 1; rank < ranks.size(); ++rank) {
+    if (ranks[rank].version != ranks[0].version) {
+      fail(APSE_ERR_COMM, "locale 0 has Apse {}, but locale {} has Apse {}",
+           ranks[0].version.data(), rank, ranks[rank].version.data());
+    }
+    if (ranks[rank].program != ranks[0].program) {
+      fail(APSE_ERR_COMM, "locales 0 and {} run different programs", rank);
+    }
+  }
+}
+
+}  // namespace
+
+World::World(std::unique_ptr<Wire> wire)
+    : messages_{std::move(wire)}, collectives_{messages_->duplicate()}, exchange_{*messages_} {
+  introduce_ranks();
+  messages_->before_mpi_ends([this] { close(); });
+}
+
+World::~World() {
+  ignore_failure([&] { close(); });
+}
+
+void World::introduce_ranks() {
+  const Introduction own{{APSE_VERSION_STRING},
+                         program_id(),
+                         std::hash<std::string>{}(messages_->node_name()),
+                         static_cast<std::uint64_t>(getpid())};
+  const std::vector<Introduction> ranks = all_gather(own);
+  expect_same_program(ranks);
+  std::string processes;
+  for (int other = 0; other < size(); ++other) {
+    const Introduction& them = ranks[static_cast<std::size_t>(other)];
+    if (them.node != own.node) continue;
+    if (other == rank()) local_job_.rank = static_cast<int>(neighbours_.size());
+    neighbours_.push_back(other);
+    processes += fmt::format(" {}", them.process);
+  }
+  local_job_.size = static_cast<int>(neighbours_.size());
+  local_job_.id = fmt::format("processes {:x}", std::hash<std::string>{}(processes));
+}
+
+bool World::shares_node(int rank) const { return std::ranges::binary_search(neighbours_, rank); }
+
+void World::expect_rank(int rank) const {
+  if (rank < 0 || rank >= size()) {
+    fail(APSE_ERR_INVALID, "there is no locale {}: the job has {}", rank, size());
+  }
+}
+
+Call World::open(int rank, Service service, ByteView request, Yield yield) {
+  expect_rank(rank);
+  return exchange_.open(rank, service, request, std::move(yield));
+}
+
+void World::barrier(const Yield& yield) {
+  if (const std::optional<int> leaving = meet_to_go_on(*collectives_, yield)) {
+    fail(APSE_ERR_COMM, "locale {} is finalizing, and will not come to the barrier", *leaving);
+  }
+}
+
+void World::broadcast(ByteBuffer bytes, int root, const Yield& yield) {
+  expect_rank(root);
+  for_each_piece(bytes, [&](ByteBuffer piece) {
+    await(*collectives_, collectives_->broadcast(piece, root), yield, piece.size());
+  });
+}
+
+// Bruck's algorithm: what a rank has doubles with each step. Open MPI's own non-blocking all-gather
+// sends to every rank, and so connects all pairs.
+void World::all_gather(ByteView own, ByteBuffer all, const Yield& yield) {
+  const auto bytes_of_ranks = [&](int ranks) {
+    return own.size() * static_cast<std::size_t>(ranks);
+  };
+  if (all.size() != bytes_of_ranks(size())) {
+    fail(APSE_ERR_INVALID, "{} bytes from each of {} locales do not make {}", own.size(), size(),
+         all.size());
+  }
+  if (own.empty()) return;
+  Wire& wire = *collectives_;
+  std::memmove(all.data(), own.data(), own.size());
+  for (int have = 1; have < size(); have *= 2) {
+    const Channel to{(rank() + size() - have) % size(), 0};
+    const Channel from{(rank() + have) % size(), 0};
+    for_each_piece(all.first(bytes_of_ranks(std::min(have, size() - have))), [&](ByteBuffer piece) {
+      const Ticket receive =
+          wire.receive(from, {piece.data() + bytes_of_ranks(have), piece.size()});
+      await(wire, wire.send(to, piece, false), yield, piece.size());
+      await(wire, receive, yield, piece.size());
+    });
+  }
+  std::rotate(all.data(), all.data() + bytes_of_ranks(size() - rank()), all.data() + all.size());
+}
+
+std::optional<Failure> World::first_failure(const std::optional<Failure>& own) {
+  std::array from_the_end{own ? size() - rank() : 0};
+  await(*collectives_, collectives_->maximum(from_the_end), {});
+  if (from_the_end[0] == 0) return std::nullopt;
+  const int root = size() - from_the_end[0];
+  std::string cause = own ? own->what() : "";
+  std::array<std::int64_t, 2> header{own ? own->status() : APSE_OK, std::ssize(cause)};
+  broadcast(buffer_of(header), root);
+  cause.resize(static_cast<std::size_t>(header[1]));
+  broadcast(std::as_writable_bytes(std::span{cause}), root);
+  return Failure{static_cast<apse_status>(header[0]), fmt::format("on locale {}: {}", root, cause)};
+}
+
+void World::close() {
+  const std::lock_guard lock{closing_};
+  if (std::exchange(is_closed_, true)) return;
+  meet_to_leave(*collectives_);
+  exchange_.stop_serving();
+  collectives_->close();
+  messages_->close();
+}
+
+}  // namespace apse::impl::comm

@@ -1,0 +1,77 @@
+// The ranks of a job, and all that they can say to each other.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "comm/exchange.hpp"
+#include "comm/local_job.hpp"
+
+namespace apse::impl::comm {
+
+/// Failures of the transport are APSE_ERR_COMM. After close(), calls throw APSE_ERR_STATE.
+class World {
+ public:
+  /// Collective. Throws APSE_ERR_COMM on all ranks if their programs or versions of Apse differ.
+  explicit World(std::unique_ptr<Wire> wire);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  [[nodiscard]] int rank() const { return messages_->rank(); }
+  [[nodiscard]] int size() const { return messages_->size(); }
+  [[nodiscard]] bool shares_node(int rank) const;
+  /// The ranks on this node, which may be fewer than the launcher started there.
+  [[nodiscard]] const LocalJob& local_job() const { return local_job_; }
+
+  /// All services are offered before serving starts. Requests that come earlier wait.
+  void offer(Service service, Handler handler) { exchange_.offer(service, std::move(handler)); }
+  void start_serving() { exchange_.start_serving(); }
+
+  /// Starts the service's handler on `rank`, which may be this one, and returns once `request` may
+  /// be reused. All waits of the call use `yield`. Handlers of different calls run in any order.
+  /// Thread-safe.
+  Call open(int rank, Service service, ByteView request, Yield yield = {});
+  /// A request and its reply.
+  Message call(int rank, Service service, ByteView request, Yield yield = {}) {
+    return open(rank, service, request, std::move(yield)).finish();
+  }
+
+  // Collectives: one thread at a time, in the same order and with the same sizes on every rank.
+
+  /// Throws if another rank is closing instead.
+  void barrier(const Yield& yield = {});
+  void broadcast(ByteBuffer bytes, int root, const Yield& yield = {});
+  /// `all` has room for every rank's `own`, which may lie inside it.
+  void all_gather(ByteView own, ByteBuffer all, const Yield& yield = {});
+  template <Plain T>
+  std::vector<T> all_gather(const T& own) {
+    std::vector<T> all(static_cast<std::size_t>(size()));
+    all_gather(bytes_of(own), std::as_writable_bytes(std::span{all}));
+    return all;
+  }
+  /// The failure of the lowest rank that has one, with that rank in its message.
+  std::optional<Failure> first_failure(const std::optional<Failure>& own);
+
+  /// Serves until every rank has come here, and then lets go of MPI. This rank's own calls must
+  /// have ended. It also happens on destruction, and if the application finalizes MPI.
+  void close();
+
+ private:
+  void introduce_ranks();
+  void expect_rank(int rank) const;
+
+  const std::unique_ptr<Wire> messages_;
+  const std::unique_ptr<Wire> collectives_;
+  Exchange exchange_;
+  std::vector<int> neighbours_;  ///< Ascending, with this rank.
+  LocalJob local_job_;
+  std::mutex closing_;
+  bool is_closed_ = false;
+};
+
+}  // namespace apse::impl::comm

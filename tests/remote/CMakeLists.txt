@@ -1,0 +1,30 @@
+# Jobs of several processes. Every rank runs every test of apse-remote.
+apse_test_program(apse-remote remote_test.cpp
+  collective_test.cpp
+  conversation_test.cpp
+)
+
+set(mpirun ${MPIEXEC_EXECUTABLE} --bind-to none --oversubscribe
+           --mca oob_tcp_if_include lo --mca btl_tcp_if_include lo --mca pml ob1)
+set(job_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+                    PMIX_MCA_ptl_tcp_if_include=lo OMPI_MCA_plm=isolated)
+set(through_memory --mca btl self,vader)
+set(through_tcp --mca btl self,tcp -x APSE_TRANSPORT=mpi)
+
+# apse_remote_test(<back end> <ranks>): through shared memory, and as messages over TCP.
+function(apse_remote_test backend ranks)
+  foreach(route memory tcp)
+    set(name remote.${backend}.${ranks}.${route})
+    add_test(NAME ${name} COMMAND ${mpirun} ${through_${route}} -n ${ranks}
+                                  $<TARGET_FILE:apse-remote> --gtest_brief=1)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${job_environment};APSE_BACKEND=${backend}"
+                         SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS remote)
+  endforeach()
+endfunction()
+
+foreach(ranks 1 2 4)
+  apse_remote_test(cpu ${ranks})
+endforeach()
+if(APSE_HAS_CUDA)
+  apse_remote_test(cuda 2)
+endif()
