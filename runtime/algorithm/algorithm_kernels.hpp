@@ -15,7 +15,14 @@
 namespace apse::impl {
 
 /// Each comes in the four widths of element.
-enum class AlgorithmKernel : std::uint8_t { reduce, scan, count_digits, sort_keys, sort_pairs };
+enum class AlgorithmKernel : std::uint8_t {
+  reduce,
+  scan,
+  count_digits,
+  sort_tile,
+  sort_keys,
+  sort_pairs
+};
 
 struct AlgorithmLaunch {
   AlgorithmKernel kernel;
@@ -47,7 +54,8 @@ class AlgorithmKernels {
 
  private:
   static constexpr std::size_t kWidths = 4;
-  static constexpr std::array kNames{"reduce", "scan", "count_digits", "sort_keys", "sort_pairs"};
+  static constexpr std::array kNames{"reduce",    "scan",      "count_digits",
+                                     "sort_tile", "sort_keys", "sort_pairs"};
   using Functions = std::array<void*, kNames.size() * kWidths>;
 
   struct Loaded {

@@ -5,7 +5,7 @@
 namespace apse::impl {
 namespace {
 
-/// Steps go from `src` to `between`, and then to and fro, so that the last ends in `dst`.
+/// Steps go from `src`, and then to and fro between the others, so that the last ends in `dst`.
 struct SortRoute {
   Address src = 0;
   Address between = 0;
@@ -22,6 +22,12 @@ SortRoute route_for(Workspace& workspace, const SortedArray& array, std::uint32_
   return {src, 0, is_in_place ? workspace.output_aside(array.dst) : workspace.output(array.dst)};
 }
 
+std::uint64_t tiles_to_sort(const SortStep& step, bool has_values) {
+  const std::uint32_t tile =
+      SortStep::kThreads * SortStep::items_per_thread(step.key_bytes, has_values);
+  return (step.count + tile - 1) / tile;
+}
+
 /// Counts the keys with each digit for all steps at once.
 void count_digits(Workspace& workspace, SortStep& step, std::uint64_t tiles) {
   step.tally = workspace.zeroed_scratch(sizeof(SortStep::Tally) +
@@ -33,6 +39,30 @@ void count_digits(Workspace& workspace, SortStep& step, std::uint64_t tiles) {
                 step);
 }
 
+void sort_in_steps(Workspace& workspace, SortStep step, const SortedArray& keys,
+                   const std::optional<SortedArray>& values) {
+  const SortRoute of_keys = route_for(workspace, keys, step.key_bytes);
+  const SortRoute of_values = values ? route_for(workspace, *values, step.key_bytes) : SortRoute{};
+  step.src = {of_keys.src, of_values.src};
+  const std::uint64_t tiles = tiles_to_sort(step, values.has_value());
+  if (workspace.has_kernels()) count_digits(workspace, step, tiles);
+
+  const AlgorithmKernel kernel = values ? AlgorithmKernel::sort_pairs : AlgorithmKernel::sort_keys;
+  for (; step.byte < step.key_bytes; ++step.byte) {
+    const auto stop = (step.key_bytes - step.byte) % 2 == 1 ? &SortRoute::dst : &SortRoute::between;
+    step.dst = {of_keys.*stop, of_values.*stop};
+    workspace.run({kernel, step.key_bytes, tiles, SortStep::kThreads}, step);
+    step.src = step.dst;
+  }
+}
+
+void sort_in_one_launch(Workspace& workspace, SortStep step, const SortedArray& keys,
+                        const std::optional<SortedArray>& values) {
+  step.src = {workspace.input(keys.src), values ? workspace.input(values->src) : 0};
+  step.dst = {workspace.output(keys.dst), values ? workspace.output(values->dst) : 0};
+  workspace.run({AlgorithmKernel::sort_tile, step.key_bytes, 1, SortStep::kThreads}, step);
+}
+
 }  // namespace
 
 void sort(const AlgorithmContext& context, apse_type key_type, Sense sense, const SortedArray& keys,
@@ -41,24 +71,13 @@ void sort(const AlgorithmContext& context, apse_type key_type, Sense sense, cons
   const std::uint64_t count = keys.src.range.bytes() / key_bytes;
   const auto value_bytes =
       static_cast<std::uint32_t>(values ? values->src.range.bytes() / count : 0);
+  const SortStep step{order_of(key_type, sense), key_bytes, value_bytes, {}, {}, count};
 
   Workspace workspace{context, keys.src};
-  const SortRoute of_keys = route_for(workspace, keys, key_bytes);
-  const SortRoute of_values = values ? route_for(workspace, *values, key_bytes) : SortRoute{};
-  SortStep step{order_of(key_type, sense),    key_bytes, value_bytes, {},
-                {of_keys.src, of_values.src}, count};
-
-  const std::uint32_t tile =
-      SortStep::kThreads * SortStep::items_per_thread(key_bytes, values.has_value());
-  const std::uint64_t tiles = (count + tile - 1) / tile;
-  if (workspace.has_kernels()) count_digits(workspace, step, tiles);
-
-  const AlgorithmKernel kernel = values ? AlgorithmKernel::sort_pairs : AlgorithmKernel::sort_keys;
-  for (; step.byte < key_bytes; ++step.byte) {
-    const auto stop = (key_bytes - step.byte) % 2 == 1 ? &SortRoute::dst : &SortRoute::between;
-    step.dst = {of_keys.*stop, of_values.*stop};
-    workspace.run({kernel, key_bytes, tiles, SortStep::kThreads}, step);
-    step.src = step.dst;
+  if (workspace.has_kernels() && tiles_to_sort(step, /*has_values=*/true) == 1) {
+    sort_in_one_launch(workspace, step, keys, values);
+  } else {
+    sort_in_steps(workspace, step, keys, values);
   }
   workspace.deliver();
 }

@@ -83,7 +83,7 @@ struct SortStep {
   static constexpr std::uint32_t kCountingThreads = 512;
   APSE_KERNEL static constexpr std::uint32_t items_per_thread(std::size_t key_bytes,
                                                               bool has_values) {
-    return key_bytes == 8 || has_values ? 15 : 21;
+    return key_bytes == 8 || has_values ? 15 : 29;
   }
 
   /// What a GPU's blocks share through all steps of a sort. After it come kDigits words a tile.
