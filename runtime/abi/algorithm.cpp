@@ -11,7 +11,8 @@ namespace apse::impl {
 namespace {
 
 /// A checked array, and what messages call it.
-struct Operand : Located {
+struct Operand {
+  Located memory;
   const char* role;
 };
 
@@ -35,11 +36,12 @@ Operand operand(const Task& task, const char* role, apse_ptr at, std::size_t cou
 }
 
 void check_apart(const Operand& a, const Operand& b) {
-  if (a.range.overlaps(b.range)) fail(APSE_ERR_INVALID, "the {} overlaps the {}", a.role, b.role);
+  if (a.memory.range.overlaps(b.memory.range))
+    fail(APSE_ERR_INVALID, "the {} overlaps the {}", a.role, b.role);
 }
 
 void check_same_or_apart(const Operand& dst, const Operand& src) {
-  if (dst.range.begin != src.range.begin) check_apart(dst, src);
+  if (dst.memory.range.begin != src.memory.range.begin) check_apart(dst, src);
 }
 
 bool has_only_flag(std::uint32_t flags, std::uint32_t flag) {
@@ -66,7 +68,7 @@ APSE_API apse_status apse_reduce(apse_op op, apse_type type, apse_ptr src, size_
     const Operand from = operand(task, "source", src, count, bytes);
     prepare_host_result(task, "value", value, bytes);
     if (index != nullptr) prepare_host_result(task, "index", index, sizeof *index);
-    reduce(task.algorithms, op, type, from, value, index);
+    reduce(task.algorithms, op, type, from.memory, value, index);
   });
 }
 
@@ -77,11 +79,11 @@ APSE_API apse_status apse_reduce_to(apse_op op, apse_type type, apse_ptr src, si
     const Operand from = operand(task, "source", src, count, bytes);
     const Operand to = operand(task, "value", value, 1, bytes);
     check_apart(to, from);
-    if (index.addr == 0) return reduce_to(task.algorithms, op, type, from, to);
+    if (index.addr == 0) return reduce_to(task.algorithms, op, type, from.memory, to.memory);
     const Operand position = operand(task, "index", index, 1, sizeof(std::int64_t));
     check_apart(position, from);
     check_apart(position, to);
-    reduce_to(task.algorithms, op, type, from, to, position);
+    reduce_to(task.algorithms, op, type, from.memory, to.memory, position.memory);
   });
 }
 
@@ -94,7 +96,7 @@ APSE_API apse_status apse_scan(apse_op op, apse_type type, apse_ptr dst, apse_pt
     const Operand to = operand(task, "destination", dst, count, checked.element_bytes);
     const Operand from = operand(task, "source", src, count, checked.element_bytes);
     check_same_or_apart(to, from);
-    if (count > 0) scan(task.algorithms, checked, kind, to, from);
+    if (count > 0) scan(task.algorithms, checked, kind, to.memory, from.memory);
   });
 }
 
@@ -105,7 +107,7 @@ APSE_API apse_status apse_sort(apse_type type, apse_ptr dst, apse_ptr src, size_
     const Operand to = operand(task, "destination", dst, count, bytes_of(type));
     const Operand from = operand(task, "source", src, count, bytes_of(type));
     check_same_or_apart(to, from);
-    if (count > 0) sort(task.algorithms, type, sense, {to, from});
+    if (count > 0) sort(task.algorithms, type, sense, {to.memory, from.memory});
   });
 }
 
@@ -128,7 +130,8 @@ APSE_API apse_status apse_sort_pairs(apse_type key_type, apse_ptr dst_keys, apse
     check_apart(keys_to, values);
     check_apart(values_to, keys);
     if (count == 0) return;
-    sort(task.algorithms, key_type, sense, {keys_to, keys}, SortedArray{values_to, values});
+    sort(task.algorithms, key_type, sense, {keys_to.memory, keys.memory},
+         SortedArray{values_to.memory, values.memory});
   });
 }
 

@@ -26,40 +26,43 @@ AlgorithmKernels::AlgorithmKernels(gpu::Backend& backend, std::span<const GpuSit
                                    Workers& workers)
     : backend_{backend}, workers_{workers}, are_host_steps_{backend.kind() == APSE_BACKEND_CPU} {
   for (const GpuSite& site : sites) {
-    by_gpu_.push_back({load(static_cast<int>(by_gpu_.size())),
-                       static_cast<std::uint32_t>(std::max(1, site.compute_units))});
+    const int gpu = static_cast<int>(by_gpu_.size());
+    Loaded& loaded = by_gpu_.emplace_back();
+    loaded.compute_units = static_cast<std::uint32_t>(std::max(1, site.compute_units));
+    try {
+      loaded.functions = are_host_steps_ ? load_host_entry(gpu) : load_image(gpu);
+    } catch (const Failure& failure) {
+      // With an image for another architecture, the host does the work.
+      if (failure.status() != APSE_ERR_INVALID) throw;
+    }
   }
 }
 
-AlgorithmKernels::Functions AlgorithmKernels::load(int gpu) {
+AlgorithmKernels::Functions AlgorithmKernels::load_host_entry(int gpu) {
+  const apse_host_entry entry = [](const apse_block* /*block*/, void* const* args) {
+    const auto& host_step = *static_cast<const HostStep*>(args[1]);
+    host_step.run(*host_step.workers, args[0]);
+  };
   Functions functions{};
-  if (are_host_steps_) {
-    const apse_host_entry entry = [](const apse_block* /*block*/, void* const* args) {
-      const auto& host_step = *static_cast<const HostStep*>(args[1]);
-      host_step.run(*host_step.workers, args[0]);
-    };
-    functions.fill(backend_.load(gpu, reinterpret_cast<void*>(entry)));
-    return functions;
-  }
+  functions.fill(backend_.load(gpu, reinterpret_cast<void*>(entry)));
+  return functions;
+}
+
+AlgorithmKernels::Functions AlgorithmKernels::load_image(int gpu) {
   const std::span<const std::byte> image = algorithm_image_for(backend_.kind());
   if (image.empty()) return {};
-  try {
-    if (!module_) {
-      module_.reset(backend_.load_module(image).handle, [&backend = backend_](void* module) {
-        ignore_failure([&] { backend.unload_module({module}); });
-      });
-    }
-    for (std::size_t i = 0; i < functions.size(); ++i) {
-      const std::string name = fmt::format("apse_{}_{}", kNames[i / kWidths], 8 << i % kWidths);
-      functions[i] = backend_.find_function(gpu, {module_.get()}, name);
-      if (functions[i] == nullptr) return {};
-    }
-    return functions;
-  } catch (const Failure& failure) {
-    // With an image for another architecture, the host does the work.
-    if (failure.status() == APSE_ERR_INVALID) return {};
-    throw;
+  if (!module_) {
+    module_.reset(backend_.load_module(image).handle, [&backend = backend_](void* module) {
+      ignore_failure([&] { backend.unload_module({module}); });
+    });
   }
+  Functions functions{};
+  for (std::size_t i = 0; i < functions.size(); ++i) {
+    const std::string name = fmt::format("apse_{}_{}", kNames[i / kWidths], 8 << i % kWidths);
+    functions[i] = backend_.find_function(gpu, {module_.get()}, name);
+    if (functions[i] == nullptr) return {};
+  }
+  return functions;
 }
 
 void AlgorithmKernels::queue(gpu::Stream stream, const AlgorithmLaunch& launch,

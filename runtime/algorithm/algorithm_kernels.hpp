@@ -68,7 +68,8 @@ class AlgorithmKernels {
   };
 
   [[nodiscard]] const Loaded& of(int gpu) const { return by_gpu_[static_cast<std::size_t>(gpu)]; }
-  Functions load(int gpu);
+  Functions load_host_entry(int gpu);
+  Functions load_image(int gpu);
   void queue(gpu::Stream stream, const AlgorithmLaunch& launch, const apse_arg& step,
              const HostStep& host_step) const;
 

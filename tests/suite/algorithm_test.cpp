@@ -384,6 +384,24 @@ TEST_F(Algorithm, WarmCallsNeitherAllocateNorLoad) {
   EXPECT_EQ(probe.count(Call::load) + probe.count(Call::load_module) + probe.count(Call::copy), 0);
 }
 
+TEST_F(Algorithm, WithoutKernelsTheHostStandsIn) {
+  // The pack kernel is loaded first, and then the algorithms'.
+  const Call load = runs_on_cpu() ? Call::load : Call::load_module;
+  probe.before(load, [this, load] {
+    probe.fail_next(load, APSE_ERR_INVALID);
+    impl::fail(APSE_ERR_INVALID, "a planted failure");
+  });
+  restart([](apse_config& config) { config.sublocales = 1; });
+  probe.before(load, {});
+  ASSERT_FALSE(gpus_run_algorithms());
+  for (const std::size_t count : {0U, 1'000U}) {
+    check_folds<double>(gpu(), APSE_OP_MAX, APSE_TYPE_DOUBLE, count);
+    check_sorts<std::int8_t, std::uint64_t>(gpu(), APSE_TYPE_INT8, count, 0);
+    check_sorts<float, std::uint32_t>(gpu(), APSE_TYPE_FLOAT, count, 0);
+  }
+  EXPECT_EQ(probe.count(Call::launch), 0U);
+}
+
 TEST_F(Algorithm, BadInputIsRefusedByName) {
   const apse_ptr a = allocate_filled(gpu(), 64, 1);
   const apse_ptr b = allocate_filled(gpu(), 64, 2);
