@@ -13,7 +13,7 @@ namespace {
 /// A checked array, and what messages call it.
 struct Operand {
   Located memory;
-  const char* role;
+  const char* role = nullptr;
 };
 
 Operand operand(const Task& task, const char* role, apse_ptr at, std::size_t count,

@@ -92,7 +92,7 @@ template <class Word>
 struct Least {
   using Value = Word;
   KeyOrder order;
-  std::uint64_t infinity;
+  std::uint64_t infinity = 0;
 
   /// Every NaN gets the least key, which is itself that of a NaN.
   APSE_KERNEL Value lift(Word bits, std::uint64_t /*position*/) const {
