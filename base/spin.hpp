@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <thread>
 
 namespace apse::impl {
@@ -41,15 +42,22 @@ class SpinLock {
   std::atomic<bool> locked_{false};
 };
 
+/// Lets a language's scheduler run other tasks. If empty, a wait blocks its thread.
+using Yield = std::function<void()>;
+
 /// Asks `ready` until it says yes or `patience` runs out: eagerly at first, then between sleeps.
 template <class Ready>
-bool poll_for(Clock::duration patience, Ready ready) {
+bool poll_for(Clock::duration patience, Ready ready, const Yield& yield = {}) {
   using namespace std::chrono_literals;
   const Clock::time_point start = Clock::now();
   while (!ready()) {
     const Clock::duration waited = Clock::now() - start;
     if (waited >= patience) return false;
-    waited < 500us ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+    if (yield) {
+      yield();
+    } else {
+      waited < 500us ? std::this_thread::yield() : std::this_thread::sleep_for(50us);
+    }
   }
   return true;
 }

@@ -5,7 +5,8 @@ target_sources(apse_objects PRIVATE
   hip/cu_mask.cpp)
 
 if(APSE_HAS_CUDA)
-  target_sources(apse_objects PRIVATE cuda/card.cpp cuda/cuda_backend.cpp cuda/driver.cpp)
+  target_sources(apse_objects PRIVATE cuda/card.cpp cuda/cuda_backend.cpp cuda/driver.cpp
+    cuda/foreign.cpp cuda/kernels.cpp)
   target_compile_definitions(apse_objects PUBLIC APSE_HAS_CUDA)
   # Headers only: the driver is loaded at run time.
   target_include_directories(apse_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -9,6 +9,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "base/units.hpp"
 #include "gpu/file_descriptor.hpp"
 #include "gpu/memory_source.hpp"
+#include "gpu/ordering.hpp"
 
 namespace apse::impl::gpu {
 
@@ -28,16 +30,6 @@ struct Card {
 };
 
 // A GPU, here and below, is a sublocale: a card, or a part of one.
-
-struct Stream {
-  int gpu = 0;
-  void* handle = nullptr;
-};
-
-struct Event {
-  int gpu = 0;
-  void* handle = nullptr;
-};
 
 enum class Direction : std::uint8_t { to_device, to_host, on_device };
 
@@ -57,6 +49,15 @@ struct Launch {
   std::span<const apse_arg> args;
 };
 
+/// The size of each of a kernel's parameters.
+using Signature = std::vector<std::uint32_t>;
+
+enum class Adoption : std::uint8_t {
+  held,        ///< Usable until it is disowned.
+  not_needed,  ///< It was usable already.
+  unreachable  ///< Kernels would see it at another address, so it stays ordinary memory.
+};
+
 /// A kernel image, loaded for every GPU.
 struct Module {
   void* handle = nullptr;
@@ -71,7 +72,7 @@ struct SlabHandle {
 
 /// As a MemorySource it serves device and pinned spaces, and every GPU that reaches a space can use
 /// what comes from it. Streams, events, modules and memory are given back before it is destroyed.
-class Backend : public MemorySource {
+class Backend : public MemorySource, public Ordering {
  public:
   // --- Devices ---
 
@@ -83,22 +84,18 @@ class Backend : public MemorySource {
   virtual std::vector<int> open(std::span<const int> card_of_gpu) = 0;
   /// Whether work on GPU `from` can touch the memory of GPU `to`.
   [[nodiscard]] virtual bool reaches(int from, int to) const = 0;
+  /// By the vendor's own number. Empty if the driver does not know it.
+  [[nodiscard]] virtual std::optional<int> attribute(int gpu, int which) const = 0;
 
-  // --- Order. A stream runs its work in order, and never waits for another unless told to. ---
+  // --- What the application brings ---
 
-  virtual Stream create_stream(int gpu, const std::string& name) = 0;
-  virtual void destroy_stream(Stream stream) = 0;
-  virtual bool stream_done(Stream stream) = 0;
-  virtual void wait_stream(Stream stream) = 0;
-
-  virtual Event create_event(int gpu) = 0;
-  virtual void destroy_event(Event event) = 0;
-  /// The event and the stream belong to the same GPU.
-  virtual void record(Event event, Stream stream) = 0;
-  virtual bool event_done(Event event) = 0;
-  virtual void wait_event(Event event) = 0;
-  /// Later work on `stream` waits for the latest record of `event`, which may be any GPU's.
-  virtual void follow(Stream stream, Event event) = 0;
+  /// APSE_ERR_INVALID unless Apse can queue work on this stream and wait for it.
+  virtual void check_foreign_stream(Stream stream) = 0;
+  /// Makes memory usable as that of `space`, page-locking it if need be, which may stall every
+  /// stream. APSE_ERR_INVALID if the driver can tell that it is not of that kind.
+  virtual Adoption adopt(Space space, Range range) = 0;
+  /// Undoes an adopt() that gave Adoption::held.
+  virtual void disown(Space space, Range range) = 0;
 
   // --- Work. These return once it is queued. ---
 
@@ -112,6 +109,8 @@ class Backend : public MemorySource {
   /// Readies a kernel's code for one GPU: on the CPU back end an apse_host_entry, otherwise what
   /// apse_kernel_info::find_device_code returned. May wait for running kernels.
   virtual void* load(int gpu, void* code) = 0;
+  /// Of what load() or find_function() gave. Empty if the driver cannot tell.
+  virtual std::optional<Signature> signature(int gpu, void* function) = 0;
   /// Copies the arguments. A shape that the kernel cannot have is APSE_ERR_INVALID.
   virtual void launch(Stream stream, const Launch& launch) = 0;
 
@@ -123,6 +122,10 @@ class Backend : public MemorySource {
   virtual Module load_module(std::span<const std::byte> image) = 0;
   /// As load(), for a module's kernel. Null if it has none of that name.
   virtual void* find_function(int gpu, Module module, const std::string& name) = 0;
+  /// Leaves find_function() nothing to wait for on this GPU.
+  virtual void preload_module(int gpu, Module module) = 0;
+  /// A global variable, as device memory of this GPU. Empty if there is none of that name.
+  virtual Range find_variable(int gpu, Module module, const std::string& name) = 0;
   /// Its launches have finished.
   virtual void unload_module(Module module) = 0;
 

@@ -1,18 +1,21 @@
 target_sources(apse_objects PRIVATE
-  abi/base.cpp abi/event.cpp abi/guard.cpp abi/info.cpp abi/init.cpp abi/launch.cpp abi/memory.cpp
-  abi/task.cpp abi/transfer.cpp
+  abi/base.cpp abi/event.cpp abi/guard.cpp abi/info.cpp abi/image.cpp abi/init.cpp abi/launch.cpp abi/memory.cpp
+  abi/scheduler.cpp abi/stream.cpp abi/task.cpp abi/transfer.cpp
   config/parse.cpp config/settings.cpp
   diag/last_error.cpp
-  launch/kernel.cpp launch/launcher.cpp launch/offloaded_arguments.cpp
-  memory/block.cpp memory/cache.cpp memory/free_ranges.cpp memory/heap.cpp memory/pool.cpp
-  memory/pools.cpp memory/slabs.cpp
-  process/backend_choice.cpp process/coforall.cpp process/lifecycle.cpp process/runtime.cpp
-  task/stream.cpp task/stream_pool.cpp task/task_threads.cpp task/timeline.cpp
+  launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp launch/launcher.cpp
+  launch/marshaller.cpp launch/reduction.cpp launch/references.cpp
+  memory/block.cpp memory/cache.cpp memory/foreign_ranges.cpp memory/free_ranges.cpp
+  memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
+  process/backend_choice.cpp process/background.cpp process/coforall.cpp process/lifecycle.cpp
+  process/runtime.cpp process/task.cpp process/task_handle.cpp
+  task/native_streams.cpp task/stream.cpp task/stream_pool.cpp task/task_threads.cpp task/timeline.cpp
   topology/card_division.cpp topology/card_share.cpp topology/cpu_quota.cpp topology/cpu_set.cpp
   topology/even_assignment.cpp topology/machine.cpp topology/staging_teams.cpp
   topology/topology.cpp
   transfer/box.cpp transfer/box_routes.cpp transfer/box_walk.cpp transfer/copier.cpp
-  transfer/fill.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp transfer/strided.cpp)
+  transfer/fill.cpp transfer/outbox.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp
+  transfer/strided.cpp)
 
 if(APSE_IMAGE_BACKEND)
   set(pack_image ${CMAKE_CURRENT_BINARY_DIR}/pack_image)

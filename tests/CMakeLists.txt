@@ -11,10 +11,20 @@ add_library(apse_test_support OBJECT support/main.cpp)
 apse_kernels(apse_test_support support/gate.cpp support/kernels.cpp)
 target_link_libraries(apse_test_support PUBLIC apse_objects GTest::gtest)
 
+add_subdirectory(images)
+
+# The back ends for which this build has kernels.
+set(APSE_TEST_BACKENDS cpu)
+if(APSE_HAS_CUDA)
+  list(APPEND APSE_TEST_BACKENDS cuda)
+elseif(APSE_HAS_HIPCC)
+  list(APPEND APSE_TEST_BACKENDS hip)
+endif()
+
 # apse_test_program(<name> <source>...): GoogleTest cases linked with the library's objects.
 function(apse_test_program name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE apse_test_support apse_test_fixture apse_objects)
+  target_link_libraries(${name} PRIVATE apse_test_support apse_test_fixture apse_test_images apse_objects)
 endfunction()
 
 # apse_host_test_program(<name> <source>...): likewise, with no kernels and no vendor's runtime.

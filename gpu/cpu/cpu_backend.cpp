@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -10,7 +11,7 @@
 #include "base/scope_exit.hpp"
 #include "gpu/cpu/host_launch.hpp"
 #include "gpu/cpu/ledger.hpp"
-#include "gpu/cpu/queue.hpp"
+#include "gpu/cpu/over_queues.hpp"
 #include "gpu/cpu/shared_object.hpp"
 #include "gpu/cpu/slab_files.hpp"
 #include "gpu/host_memory.hpp"
@@ -18,32 +19,22 @@
 namespace apse::impl::gpu {
 namespace {
 
-using cpu::Queue;
+using cpu::queue_of;
 
 /// A copy of this size takes about as long as waking a thread.
 constexpr std::size_t kBriefBytes = 256 * KiB;
 
-/// What an event last recorded. Streams outlive all work that waits for them.
-struct Point {
-  Queue* queue = nullptr;
-  Queue::Position position{};
+/// A shared object is loaded once, so its variables belong to no one GPU.
+constexpr Space kEveryGpu{Space::Kind::device, -1};
 
-  [[nodiscard]] bool reached() const { return queue == nullptr || queue->reached(position); }
-  void wait() const {
-    if (queue != nullptr) queue->wait(position);
-  }
-};
-
-Queue& queue_of(Stream stream) { return *static_cast<Queue*>(stream.handle); }
 cpu::SharedObject& object_of(Module module) {
   return *static_cast<cpu::SharedObject*>(module.handle);
 }
-Point& point_of(Event event) { return *static_cast<Point*>(event.handle); }
 
-class CpuBackend final : public Backend {
+class CpuBackend final : public cpu::OverQueues<Backend> {
  public:
   CpuBackend(CpuMachine machine, Workers& workers)
-      : machine_{std::move(machine)}, workers_{workers} {}
+      : OverQueues{workers.on_start()}, machine_{std::move(machine)}, workers_{workers} {}
 
   apse_backend kind() const override { return APSE_BACKEND_CPU; }
   std::vector<Card> cards() const override { return machine_.cards; }
@@ -58,6 +49,8 @@ class CpuBackend final : public Backend {
     return card_of(from) == card_of(to) || !machine_.peers ||
            machine_.peers(card_of(from), card_of(to));
   }
+
+  std::optional<int> attribute(int /*gpu*/, int /*which*/) const override { return std::nullopt; }
 
   std::size_t granule(Space space) const override { return memory_.granule(space); }
   Address reserve(Space space, std::size_t bytes) override { return memory_.reserve(space, bytes); }
@@ -84,28 +77,18 @@ class CpuBackend final : public Backend {
     memory_.free(space, allocation);
   }
 
-  Stream create_stream(int gpu, const std::string& name) override {
-    return {gpu, new Queue{name, workers_.on_start()}};
-  }
-  void destroy_stream(Stream stream) override { delete &queue_of(stream); }
-  bool stream_done(Stream stream) override { return end_of(stream).reached(); }
-  void wait_stream(Stream stream) override { end_of(stream).wait(); }
-
-  Event create_event(int gpu) override { return {gpu, new Point}; }
-  void destroy_event(Event event) override { delete &point_of(event); }
-  void record(Event event, Stream stream) override {
-    if (event.gpu != stream.gpu) {
-      fail(APSE_ERR_BACKEND, "an event of GPU {} was recorded on a stream of GPU {}", event.gpu,
-           stream.gpu);
+  void check_foreign_stream(Stream stream) override {
+    if (const std::optional<int> owner = gpu_of(stream); !owner) {
+      fail(APSE_ERR_INVALID, "the CPU back end has no streams but those from apse_get_stream");
+    } else if (card_of(*owner) != card_of(stream.gpu)) {
+      fail(APSE_ERR_INVALID, "the stream belongs to another card");
     }
-    point_of(event) = end_of(stream);
   }
-  bool event_done(Event event) override { return point_of(event).reached(); }
-  void wait_event(Event event) override { point_of(event).wait(); }
-  void follow(Stream stream, Event event) override {
-    const Point point = point_of(event);
-    if (!point.reached()) queue_of(stream).push([point] { point.wait(); });
+  Adoption adopt(Space space, Range range) override {
+    ledger_.add(space, range);
+    return Adoption::held;
   }
+  void disown(Space space, Range range) override { ledger_.remove(space, range); }
 
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
@@ -150,6 +133,10 @@ class CpuBackend final : public Backend {
 
   void* load(int /*gpu*/, void* code) override { return code; }
 
+  std::optional<Signature> signature(int /*gpu*/, void* function) override {
+    return cpu::signature_beside(function);
+  }
+
   void launch(Stream stream, const Launch& launch) override {
     const auto entry = reinterpret_cast<apse_host_entry>(launch.function);
     auto args = std::make_shared<const cpu::SavedArguments>(launch.args);
@@ -162,9 +149,26 @@ class CpuBackend final : public Backend {
     return {new cpu::SharedObject{image}};
   }
   void* find_function(int /*gpu*/, Module module, const std::string& name) override {
-    return object_of(module).find(name);
+    return object_of(module).find_function(name);
   }
-  void unload_module(Module module) override { delete &object_of(module); }
+  void preload_module(int /*gpu*/, Module /*module*/) override {}
+  Range find_variable(int /*gpu*/, Module module, const std::string& name) override {
+    const Range variable = object_of(module).find_variable(name);
+    const std::lock_guard lock{variables_mutex_};
+    if (variable.bytes() > 0 && !ledger_.owner(variable)) {
+      ledger_.add(kEveryGpu, variable);
+      variables_[module.handle].push_back(variable);
+    }
+    return variable;
+  }
+  void unload_module(Module module) override {
+    {
+      const std::lock_guard lock{variables_mutex_};
+      for (const Range variable : variables_[module.handle]) ledger_.remove(kEveryGpu, variable);
+      variables_.erase(module.handle);
+    }
+    delete &object_of(module);
+  }
 
   SlabHandle export_slab(Space space, Range slab) override {
     if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
@@ -181,8 +185,6 @@ class CpuBackend final : public Backend {
   void close_slab(Space space, Range slab) override { unmap(space, slab); }
 
  private:
-  static Point end_of(Stream stream) { return {&queue_of(stream), queue_of(stream).end()}; }
-
   int card_of(int gpu) const { return card_of_gpu_.at(static_cast<std::size_t>(gpu)); }
 
   void expect_ends(Stream stream, Range to, Range from, Direction direction) const {
@@ -200,6 +202,7 @@ class CpuBackend final : public Backend {
 
   void expect_within_reach(Stream stream, Range range) const {
     const std::optional<Space> space = ledger_.owner(range);
+    if (space == kEveryGpu) return;
     if (!space || space->kind != Space::Kind::device || !reaches(stream.gpu, space->index)) {
       fail(APSE_ERR_BACKEND, "{:#x} to {:#x} is not device memory that GPU {} reaches", range.begin,
            range.end, stream.gpu);
@@ -223,6 +226,8 @@ class CpuBackend final : public Backend {
   HostMemory memory_;
   cpu::SlabFiles slab_files_;
   cpu::Ledger ledger_;
+  std::mutex variables_mutex_;
+  std::map<void*, std::vector<Range>> variables_;  ///< By module.
 };
 
 }  // namespace

@@ -1,8 +1,11 @@
 #include "gpu/cpu/shared_object.hpp"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <memory>
 #include <string_view>
 
 #include "base/failure.hpp"
@@ -20,6 +23,19 @@ FileDescriptor file_holding(std::string_view contents) {
     rest.remove_prefix(static_cast<std::size_t>(written));
   }
   return file;
+}
+
+Range find_symbol(void* object, std::string_view path, const std::string& name, int type) {
+  void* const address = dlsym(object, name.c_str());
+  Dl_info home{};
+  void* entry = nullptr;
+  if (address == nullptr || dladdr1(address, &home, &entry, RTLD_DL_SYMENT) == 0) return {};
+  // dlsym also searches the libraries that the object needs.
+  if (home.dli_fname != path) return {};
+  // A function that the loader chose among clones has no entry of its own.
+  const auto* const symbol = static_cast<const Elf64_Sym*>(entry);
+  if ((symbol != nullptr ? ELF64_ST_TYPE(symbol->st_info) : STT_FUNC) != type) return {};
+  return Range::of(address_of(address), symbol != nullptr ? symbol->st_size : 0);
 }
 
 }  // namespace
@@ -41,12 +57,26 @@ SharedObject::~SharedObject() {
   }
 }
 
-void* SharedObject::find(const std::string& name) const {
-  // dlsym also searches the libraries that the object needs.
-  void* const address = dlsym(handle_, name.c_str());
+void* SharedObject::find_function(const std::string& name) const {
+  return pointer_to(find_symbol(handle_, path_, name, STT_FUNC).begin);
+}
+
+Range SharedObject::find_variable(const std::string& name) const {
+  return find_symbol(handle_, path_, name, STT_OBJECT);
+}
+
+std::optional<Signature> signature_beside(void* function) {
   Dl_info home{};
-  const bool is_own = address != nullptr && dladdr(address, &home) != 0 && home.dli_fname == path_;
-  return is_own ? address : nullptr;
+  if (dladdr(function, &home) == 0 || home.dli_saddr != function) return std::nullopt;
+  const std::unique_ptr<void, int (*)(void*)> object{dlopen(home.dli_fname, RTLD_NOW | RTLD_NOLOAD),
+                                                     dlclose};
+  if (!object) return std::nullopt;
+  const Range list = find_symbol(object.get(), home.dli_fname,
+                                 std::string{home.dli_sname} + "_parameter_bytes", STT_OBJECT);
+  if (list.bytes() == 0) return std::nullopt;
+  const std::span sizes{reinterpret_cast<const std::uint32_t*>(list.begin),
+                        list.bytes() / sizeof(std::uint32_t)};
+  return Signature{sizes.begin(), std::ranges::find(sizes, 0U)};
 }
 
 }  // namespace apse::impl::gpu::cpu

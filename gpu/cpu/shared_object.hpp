@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 
+#include "gpu/backend.hpp"
 #include "gpu/file_descriptor.hpp"
 
 namespace apse::impl::gpu::cpu {
@@ -17,13 +19,17 @@ class SharedObject {
   SharedObject& operator=(const SharedObject&) = delete;
   ~SharedObject();
 
-  /// Null unless the object itself defines `name`.
-  [[nodiscard]] void* find(const std::string& name) const;
+  /// These are null, or empty, unless the object itself defines `name` as that kind of thing.
+  [[nodiscard]] void* find_function(const std::string& name) const;
+  [[nodiscard]] Range find_variable(const std::string& name) const;
 
  private:
   FileDescriptor file_;
   std::string path_;
   void* handle_ = nullptr;
 };
+
+/// What `NAME_parameter_bytes` says, if `function` is the `NAME` of a shared object that has both.
+std::optional<Signature> signature_beside(void* function);
 
 }  // namespace apse::impl::gpu::cpu

@@ -10,10 +10,10 @@
 
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
-#include "gpu/argument_pointers.hpp"
 #include "gpu/cuda/card.hpp"
 #include "gpu/cuda/driver.hpp"
-#include "gpu/image.hpp"
+#include "gpu/cuda/foreign.hpp"
+#include "gpu/cuda/kernels.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -25,21 +25,6 @@ CUstream native(Stream stream) { return static_cast<CUstream>(stream.handle); }
 CUevent native(Event event) { return static_cast<CUevent>(event.handle); }
 CUlibrary native(Module module) { return static_cast<CUlibrary>(module.handle); }
 bool on_device(Space space) { return space.kind == Space::Kind::device; }
-
-/// For the calls that may be the first to look inside an image.
-void check_loading(const char* call, CUresult result) {
-  switch (result) {
-    case CUDA_SUCCESS: return;
-    case CUDA_ERROR_INVALID_IMAGE:
-    case CUDA_ERROR_INVALID_PTX:
-    case CUDA_ERROR_INVALID_SOURCE:
-    case CUDA_ERROR_NO_BINARY_FOR_GPU:
-    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
-    case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
-      fail(APSE_ERR_INVALID, "the image cannot be loaded: {}", cuda::result_text(result));
-    default: cuda::fail_call(call, result);
-  }
-}
 
 class CudaBackend final : public Backend {
  public:
@@ -67,6 +52,13 @@ class CudaBackend final : public Backend {
   }
 
   bool reaches(int from, int to) const override { return reaches(card(from), card(to)); }
+
+  std::optional<int> attribute(int gpu, int which) const override {
+    int value = 0;
+    const CUresult result = cu_.DeviceGetAttribute.unchecked(
+        &value, static_cast<CUdevice_attribute>(which), card(gpu).device());
+    return result == CUDA_SUCCESS ? std::optional{value} : std::nullopt;
+  }
 
   std::size_t granule(Space space) const override {
     for (const OpenCard* user : users_of(space)) {
@@ -167,6 +159,22 @@ class CudaBackend final : public Backend {
     cu_.StreamWaitEvent(native(stream), native(event), 0);
   }
 
+  void check_foreign_stream(Stream stream) override {
+    const CurrentContext current = enter(stream.gpu);
+    cuda::check_foreign_stream(native(stream));
+  }
+  Adoption adopt(Space space, Range range) override {
+    const CurrentContext current = enter(space);
+    if (!on_device(space)) return cuda::adopt_host_memory(range);
+    cuda::expect_device_memory(range, card(space.index).ordinal());
+    std::call_once(peers_enabled_, [this] { enable_peers(); });
+    return Adoption::not_needed;
+  }
+  void disown(Space space, Range range) override {
+    const CurrentContext current = enter(space);
+    cu_.MemHostUnregister(pointer_to(range.begin));
+  }
+
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
     const CurrentContext current = enter(stream.gpu);
@@ -212,50 +220,36 @@ class CudaBackend final : public Backend {
     }
   }
 
-  // Launching the function, not the kernel, spares the driver a lookup in every launch.
   void* load(int gpu, void* code) override {
     const CurrentContext current = enter(gpu);
-    CUfunction function{};
-    cu_.KernelGetFunction(&function, static_cast<CUkernel>(code));
-    cu_.FuncLoad(function);
-    return function;
+    return cuda::load(static_cast<CUkernel>(code));
   }
-
+  std::optional<Signature> signature(int gpu, void* function) override {
+    const CurrentContext current = enter(gpu);
+    return cuda::signature_of(static_cast<CUfunction>(function));
+  }
   void launch(Stream stream, const Launch& launch) override {
     const CurrentContext current = enter(stream.gpu);
-    ArgumentPointers args{launch.args};
-    const auto& [grid, block, shared_bytes] = launch.shape;
-    const CUresult result = cu_.LaunchKernel.unchecked(
-        static_cast<CUfunction>(launch.function), grid[0], grid[1], grid[2], block[0], block[1],
-        block[2], shared_bytes, native(stream), args.data(), nullptr);
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) {
-      fail(APSE_ERR_INVALID, "the driver refuses this shape: {}", cuda::result_text(result));
-    }
-    if (result != CUDA_SUCCESS) cuda::fail_call(cu_.LaunchKernel.name, result);
+    cuda::launch(cu_, card(stream.gpu), native(stream), launch);
   }
 
   Module load_module(std::span<const std::byte> image) override {
-    const std::string copy = checked_image(image);
     const CurrentContext current = enter(0);
-    CUlibrary library{};
-    check_loading(cu_.LibraryLoadData.name,
-                  cu_.LibraryLoadData.unchecked(&library, copy.c_str(), nullptr, nullptr, 0,
-                                                nullptr, nullptr, 0));
-    return {library};
+    return {cuda::load_library(image)};
   }
-
   void* find_function(int gpu, Module module, const std::string& name) override {
     const CurrentContext current = enter(gpu);
-    CUkernel kernel{};
-    const CUresult result = cu_.LibraryGetKernel.unchecked(&kernel, native(module), name.c_str());
-    if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
-    check_loading(cu_.LibraryGetKernel.name, result);
-    CUfunction function{};
-    check_loading(cu_.KernelGetFunction.name, cu_.KernelGetFunction.unchecked(&function, kernel));
-    check_loading(cu_.FuncLoad.name, cu_.FuncLoad.unchecked(function));
-    return function;
+    return cuda::find_function(native(module), name);
   }
-
+  void preload_module(int gpu, Module module) override {
+    const CurrentContext current = enter(gpu);
+    cuda::load_all(native(module));
+  }
+  Range find_variable(int gpu, Module module, const std::string& name) override {
+    const CurrentContext current = enter(gpu);
+    std::call_once(peers_enabled_, [this] { enable_peers(); });
+    return cuda::find_variable(native(module), name);
+  }
   void unload_module(Module module) override { cu_.LibraryUnload(native(module)); }
 
   SlabHandle export_slab(Space space, Range slab) override {

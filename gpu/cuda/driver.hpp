@@ -42,6 +42,10 @@ namespace apse::impl::gpu::cuda {
   X(MemFree, 3020)                       \
   X(MemHostAlloc, 2020)                  \
   X(MemFreeHost, 2000)                   \
+  X(MemHostRegister, 6050)               \
+  X(MemHostUnregister, 4000)             \
+  X(PointerGetAttributes, 7000)          \
+  X(StreamIsCapturing, 10000)            \
   X(StreamCreate, 2000)                  \
   X(StreamDestroy, 4000)                 \
   X(StreamQuery, 2000)                   \
@@ -61,9 +65,15 @@ namespace apse::impl::gpu::cuda {
   X(MemsetD32Async, 3020)                \
   X(LibraryLoadData, 12000)              \
   X(LibraryGetKernel, 12000)             \
+  X(LibraryGetKernelCount, 12040)        \
+  X(LibraryEnumerateKernels, 12040)      \
+  X(LibraryGetGlobal, 12000)             \
   X(LibraryUnload, 12000)                \
   X(KernelGetFunction, 12000)            \
   X(FuncLoad, 12040)                     \
+  X(FuncGetParamInfo, 12040)             \
+  X(FuncGetAttribute, 2020)              \
+  X(FuncSetAttribute, 9000)              \
   X(LaunchKernel, 4000)                  \
   X(DeviceGetDevResource, 12040)         \
   X(DevSmResourceSplitByCount, 12040)    \

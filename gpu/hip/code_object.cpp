@@ -44,4 +44,15 @@ Function* CodeObject::find(int card, const std::string& name) {
   return functions_.keep({.in_module = function});
 }
 
+Range CodeObject::find_variable(int card, const std::string& name) {
+  const CurrentDevice current{hip_, card};
+  hipDeviceptr_t address{};
+  std::size_t bytes = 0;
+  const hipError_t result =
+      hip_.ModuleGetGlobal.attempt(&address, &bytes, by_card_.at(card), name.c_str());
+  if (result == hipErrorNotFound) return {};
+  hip_.ModuleGetGlobal.check(result);
+  return Range::of(address_of(address), bytes);
+}
+
 }  // namespace apse::impl::gpu::hip

@@ -22,6 +22,8 @@ class CodeObject {
   void load_on(int card);
   /// Null if there is no such kernel.
   Function* find(int card, const std::string& name);
+  /// Empty if there is no such variable.
+  Range find_variable(int card, const std::string& name);
 
  private:
   const Driver& hip_ = driver();

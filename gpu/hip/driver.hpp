@@ -32,12 +32,16 @@ namespace apse::impl::gpu::hip {
   X(Free)                        \
   X(HostMalloc)                  \
   X(HostFree)                    \
+  X(HostRegister)                \
+  X(HostUnregister)              \
+  X(HostGetDevicePointer)        \
   X(IpcGetMemHandle)             \
   X(IpcOpenMemHandle)            \
   X(IpcCloseMemHandle)           \
   X(StreamCreateWithFlags)       \
   X(ExtStreamCreateWithCUMask)   \
   X(StreamDestroy)               \
+  X(StreamIsCapturing)           \
   X(StreamQuery)                 \
   X(StreamSynchronize)           \
   X(StreamWaitEvent)             \
@@ -55,6 +59,7 @@ namespace apse::impl::gpu::hip {
   X(LaunchKernel)                \
   X(ModuleLoadData)              \
   X(ModuleGetFunction)           \
+  X(ModuleGetGlobal)             \
   X(ModuleLaunchKernel)          \
   X(ModuleUnload)
 

@@ -67,6 +67,13 @@ class HipBackend final : public Backend {
 
   bool reaches(int from, int to) const override { return card(from).reaches(card(to)); }
 
+  std::optional<int> attribute(int gpu, int which) const override {
+    int value = 0;
+    const hipError_t result = hip_.DeviceGetAttribute.attempt(
+        &value, static_cast<hipDeviceAttribute_t>(which), card(gpu).ordinal());
+    return result == hipSuccess ? std::optional{value} : std::nullopt;
+  }
+
   // HIP's calls for mapping are in beta, and a granule of 0 tells the pools not to ask.
   std::size_t granule(Space /*space*/) const override { return 0; }
   Address reserve(Space /*space*/, std::size_t /*bytes*/) override { refuse_mapping(); }
@@ -131,6 +138,24 @@ class HipBackend final : public Backend {
     hip_.StreamWaitEvent(native(stream), native(event), 0);
   }
 
+  void check_foreign_stream(Stream stream) override {
+    const CurrentDevice current = enter(stream.gpu);
+    hipStreamCaptureStatus capture{};
+    if (hip_.StreamIsCapturing.attempt(native(stream), &capture) != hipSuccess ||
+        capture != hipStreamCaptureStatusNone) {
+      fail(APSE_ERR_INVALID, "the stream is invalid, or is being captured into a graph");
+    }
+  }
+  // The struct that tells whose memory a pointer is differs between versions, so none is asked for.
+  Adoption adopt(Space space, Range range) override {
+    const CurrentDevice current = enter(space);
+    return is_device(space) ? Adoption::not_needed : hip::adopt_host_memory(range);
+  }
+  void disown(Space space, Range range) override {
+    const CurrentDevice current = enter(space);
+    hip_.HostUnregister(pointer_to(range.begin));
+  }
+
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
     const CurrentDevice current = enter(stream.gpu);
@@ -173,6 +198,10 @@ class HipBackend final : public Backend {
     return functions_.keep({.in_program = code});
   }
 
+  std::optional<Signature> signature(int /*gpu*/, void* /*function*/) override {
+    return std::nullopt;
+  }
+
   void launch(Stream stream, const Launch& launch) override {
     const CurrentDevice current = enter(stream.gpu);
     hip::launch(hip_, native(stream), launch);
@@ -185,6 +214,11 @@ class HipBackend final : public Backend {
   }
   void* find_function(int gpu, Module module, const std::string& name) override {
     return code_object_of(module).find(card(gpu).ordinal(), name);
+  }
+  // HIP loads a code object whole.
+  void preload_module(int /*gpu*/, Module /*module*/) override {}
+  Range find_variable(int gpu, Module module, const std::string& name) override {
+    return code_object_of(module).find_variable(card(gpu).ordinal(), name);
   }
   void unload_module(Module module) override { delete &code_object_of(module); }
 

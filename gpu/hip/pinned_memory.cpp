@@ -7,6 +7,7 @@
 #include <limits>
 #include <vector>
 
+#include "base/failure.hpp"
 #include "base/scope_exit.hpp"
 #include "gpu/hip/driver.hpp"
 #include "gpu/memory_source.hpp"
@@ -47,6 +48,28 @@ Address allocate_pinned(std::size_t bytes, int node) {
   if (!prefer_node(static_cast<std::size_t>(node))) return host_malloc(bytes, 0);
   const ScopeExit restore{[] { syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0UL); }};
   return host_malloc(bytes, hipHostMallocNumaUser);
+}
+
+Adoption adopt_host_memory(Range range) {
+  const Driver& hip = driver();
+  void* const first = pointer_to(range.begin);
+  const auto is_seen_in_place = [&](void* memory) {
+    void* seen = nullptr;
+    return hip.HostGetDevicePointer.attempt(&seen, memory, 0) == hipSuccess && seen == memory;
+  };
+  if (is_seen_in_place(first) && is_seen_in_place(pointer_to(range.end - 1))) {
+    return Adoption::not_needed;
+  }
+  const hipError_t result = hip.HostRegister.attempt(
+      first, range.bytes(), hipHostRegisterPortable | hipHostRegisterMapped);
+  if (result == hipErrorHostMemoryAlreadyRegistered) return Adoption::unreachable;
+  if (result == hipErrorInvalidValue) {
+    fail(APSE_ERR_INVALID, "it cannot be page-locked: {}", result_text(result));
+  }
+  hip.HostRegister.check(result);
+  if (is_seen_in_place(first)) return Adoption::held;
+  hip.HostUnregister(first);
+  return Adoption::unreachable;
 }
 
 }  // namespace apse::impl::gpu::hip

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "base/units.hpp"
+#include "gpu/backend.hpp"
 
 namespace apse::impl::gpu::hip {
 
@@ -11,5 +12,8 @@ namespace apse::impl::gpu::hip {
 /// kernel and HIP allow, unless the thread has a memory policy of its own, which then holds.
 /// With Space::kAnyNode, HIP picks the node nearest to the current card.
 Address allocate_pinned(std::size_t bytes, int node);
+
+/// As Backend::adopt(), on the current card.
+Adoption adopt_host_memory(Range range);
 
 }  // namespace apse::impl::gpu::hip

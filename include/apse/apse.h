@@ -17,10 +17,14 @@
 #include <apse/base.h>
 #include <apse/element.h>
 #include <apse/event.h>
+#include <apse/halt.h>
+#include <apse/image.h>
 #include <apse/info.h>
 #include <apse/init.h>
 #include <apse/launch.h>
 #include <apse/memory.h>
+#include <apse/scheduler.h>
+#include <apse/stream.h>
 #include <apse/task.h>
 #include <apse/transfer.h>
 

@@ -24,7 +24,10 @@ APSE_API apse_status apse_event_query(apse_event event, int32_t* done);
 /** Blocks until `event` is complete. Work queued after the event is not waited for. */
 APSE_API apse_status apse_event_wait(apse_event event);
 
-/** Makes this task's later operations follow `event`. Does not wait. */
+/**
+ * Makes this task's later operations follow `event`. Does not wait, unless the event is of a
+ * non-blocking copy that the CPU carries, which no GPU can follow.
+ */
 APSE_API apse_status apse_event_follow(apse_event event);
 
 #endif

@@ -37,6 +37,14 @@ typedef struct apse_gpu_info {
 APSE_API apse_status apse_get_gpu_info(apse_place gpu, apse_gpu_info* info);
 
 /**
+ * A property of a GPU's card, by the running back end's own number for it: a `CUdevice_attribute`
+ * or a `hipDeviceAttribute_t`.
+ *
+ * @retval APSE_ERR_UNSUPPORTED  The driver does not know it. The CPU back end knows none.
+ */
+APSE_API apse_status apse_get_gpu_attribute(apse_place gpu, int32_t attribute, int32_t* value);
+
+/**
  * 1 if kernels and copies on GPU `from` reach the memory of GPU `to` directly, 0 if copies between
  * them are staged through the host, -1 on error.
  */

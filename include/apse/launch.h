@@ -3,6 +3,7 @@
 #define APSE_LAUNCH_H
 
 #include <apse/base.h>
+#include <apse/element.h>
 
 #define APSE_MAX_ARGS 1024
 /** The most bytes of arguments that a launch passes by value, padding included. */
@@ -48,6 +49,8 @@ typedef struct apse_kernel_info {
   void* context;
   apse_backend device_backend;
   uint32_t flags; /**< APSE_KERNEL_*, or-ed together. */
+  /** The size of each parameter of `host_entry`, then a 0. Copied. If null, none is checked. */
+  const uint32_t* parameter_bytes;
 } apse_kernel_info;
 #define APSE_KERNEL_INFO_INIT APSE_STRUCT_INIT(apse_kernel_info)
 
@@ -56,7 +59,10 @@ typedef struct apse_kernel apse_kernel;
 /** Describes a kernel. Works before apse_init(), and the kernel outlives apse_finalize(). */
 APSE_API apse_status apse_kernel_create(const apse_kernel_info* info, apse_kernel** out);
 
-/** Forgets a kernel; its queued launches still run. Null is fine. Works at any time. */
+/**
+ * Forgets a kernel; its queued launches still run. Null is fine, and an image's kernel is left to
+ * its image. Works at any time.
+ */
 APSE_API apse_status apse_kernel_destroy(apse_kernel* kernel);
 
 /**
@@ -73,6 +79,17 @@ typedef struct apse_object_ops {
   void (*destroy)(void* object);
 } apse_object_ops;
 
+/** How the results of a launch's blocks are combined: by `combine`, or else by `op` on `type`. */
+typedef struct apse_reduction {
+  size_t size;
+  apse_type type;
+  apse_op op;
+  /** Called on the host for each block in turn, to fold its result into the value so far. */
+  void (*combine)(void* value, const void* result, void* context);
+  void* context;
+} apse_reduction;
+#define APSE_REDUCTION_INIT APSE_STRUCT_INIT(apse_reduction)
+
 enum {
   /** The kernel gets a copy of the bytes, taken during the call. */
   APSE_ARG_VALUE = 0,
@@ -82,7 +99,29 @@ enum {
    * The kernel gets a pointer to a copy in its own place's memory, taken during the call and valid
    * until the kernel ends. Any size will do. All of a launch's travel in one transfer.
    */
-  APSE_ARG_OFFLOAD = 2
+  APSE_ARG_OFFLOAD = 2,
+  /**
+   * The kernel gets a pointer, and its writes reach `data`. Page-locked or device memory is lent as
+   * it is, as to a copy. Ordinary memory travels with the offloaded arguments, and the launch
+   * returns when the bytes that the kernel changed are back.
+   */
+  APSE_ARG_REFERENCE = 3,
+  /**
+   * The kernel gets a pointer to one slot of `bytes` for each block, with x the fastest, and every
+   * block must write its own. The launch returns when they have been folded into the host variable
+   * at `data` by the apse_reduction in `detail`.
+   */
+  APSE_ARG_REDUCE = 4,
+  /**
+   * The kernel gets a `uint64_t*` for APSE_HALT_WORD(). The other fields are ignored. A halt costs
+   * no copy, and is APSE_ERR_HALT, once, at the task's next wait.
+   */
+  APSE_ARG_HALT = 5,
+  /**
+   * By value, but with the size that the kernel's signature gives. Those at the end of the list are
+   * dropped if the kernel has no parameter for them.
+   */
+  APSE_ARG_UNSIZED = 6
 };
 
 typedef struct apse_arg {
@@ -98,11 +137,17 @@ typedef struct apse_arg {
  * later wait. On a host it follows the task's earlier operations and returns when the kernel has
  * run. An empty grid runs nothing.
  *
+ * @retval APSE_ERR_INVALID      An illegal shape, or arguments that disagree with the kernel's
+ *                               signature. HIP does not tell signatures.
  * @retval APSE_ERR_UNSUPPORTED  The kernel has no code for this place.
  * @retval APSE_ERR_LIMIT        Past APSE_MAX_ARGS or APSE_MAX_VALUE_BYTES.
  */
 APSE_API apse_status apse_launch(apse_kernel* kernel, const apse_shape* shape, const apse_arg* args,
                                  size_t arg_count);
+
+/** apse_launch() with each of `args` an APSE_ARG_UNSIZED. */
+APSE_API apse_status apse_launch_unsized(apse_kernel* kernel, const apse_shape* shape,
+                                         void* const* args, size_t arg_count);
 
 /**
  * apse_launch() with a one-dimensional shape that suits `iterations` iterations here. The kernel

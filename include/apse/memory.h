@@ -46,6 +46,28 @@ APSE_API apse_status apse_alloc_with(apse_place where, size_t bytes,
  */
 APSE_API apse_status apse_free(apse_ptr block);
 
+/**
+ * Lets a range of the caller's own memory serve as a block, apart from apse_free(). On a host it is
+ * page-locked, unless it is already, so that copies borrow it instead of staging it. On a GPU it is
+ * memory from the vendor's allocator. Page-locking stalls other tasks' launches, so do it early.
+ * Zero bytes is a successful no-op.
+ *
+ * @retval APSE_ERR_INVALID  It overlaps a block or a registered range, or is not at that place.
+ */
+APSE_API apse_status apse_register(apse_ptr range, size_t bytes);
+
+/**
+ * Undoes apse_register(), once every task's copies and this task's kernels have finished with the
+ * range. A null pointer is fine. apse_finalize() undoes the rest.
+ */
+APSE_API apse_status apse_unregister(apse_ptr range);
+
+/**
+ * The block or registered range of this locale that holds `address`. For any other address, this
+ * succeeds with a null `*start` and 0 bytes. `bytes` may be null. Makes no driver call.
+ */
+APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_t* bytes);
+
 typedef uint32_t apse_access;
 enum { APSE_READ = 1, APSE_WRITE = 2 };
 

@@ -9,12 +9,15 @@
 #define APSE_TRANSFER_H
 
 #include <apse/base.h>
+#include <apse/event.h>
 
 #define APSE_MAX_DIMENSIONS 8
 
 /**
  * Copies from this process's memory to `dst`. On return `src` may be reused, even if it is
- * page-locked; the data may still be on its way.
+ * page-locked; the data may still be on its way. Small puts to adjacent bytes of a GPU's memory
+ * travel as one copy, which starts with the task's next other operation there, or wait, at the
+ * latest.
  */
 APSE_API apse_status apse_put(apse_ptr dst, const void* src, size_t bytes);
 
@@ -46,5 +49,22 @@ APSE_API apse_status apse_copy_strided(apse_ptr dst, const int64_t* dst_strides,
  */
 APSE_API apse_status apse_fill(apse_ptr dst, const void* element, size_t element_bytes,
                                size_t count);
+
+/* The non-blocking forms. Each is a branch of its own: it follows the task's earlier operations,
+ * runs beside its later ones, and is joined by `*done`, a fence, or the end of the enclosing `on`
+ * or task. `done` may be null. Both ends, even ordinary memory, are borrowed until then; Apse's own
+ * blocks may still be freed at once.
+ */
+
+APSE_API apse_status apse_put_async(apse_ptr dst, const void* src, size_t bytes, apse_event* done);
+
+APSE_API apse_status apse_get_async(void* dst, apse_ptr src, size_t bytes, apse_event* done);
+
+APSE_API apse_status apse_copy_async(apse_ptr dst, apse_ptr src, size_t bytes, apse_event* done);
+
+APSE_API apse_status apse_copy_strided_async(apse_ptr dst, const int64_t* dst_strides, apse_ptr src,
+                                             const int64_t* src_strides, const int64_t* counts,
+                                             int32_t dimensions, size_t element_bytes,
+                                             apse_event* done);
 
 #endif

@@ -1,4 +1,5 @@
 #include <apse/base.h>
+#include <apse/halt.h>
 
 #include "base/failure.hpp"
 #include "base/text.hpp"
@@ -14,6 +15,14 @@ APSE_API apse_status apse_set_error(apse_status status, const char* message) {
   return status;
 }
 
+APSE_API apse_status apse_last_halt(int32_t* code, int32_t* line) {
+  const std::optional<HaltSite> site = last_error().halt;
+  if (!site) return APSE_ERR_STATE;
+  if (code != nullptr) *code = site->code;
+  if (line != nullptr) *line = site->line;
+  return APSE_OK;
+}
+
 APSE_API const char* apse_status_name(apse_status status) {
   switch (status) {
     case APSE_OK: return "APSE_OK";
@@ -25,6 +34,8 @@ APSE_API const char* apse_status_name(apse_status status) {
     case APSE_ERR_UNSUPPORTED: return "APSE_ERR_UNSUPPORTED";
     case APSE_ERR_BACKEND: return "APSE_ERR_BACKEND";
     case APSE_ERR_USER: return "APSE_ERR_USER";
+    case APSE_ERR_HALT: return "APSE_ERR_HALT";
+    case APSE_ERR_COMM: return "APSE_ERR_COMM";
     default: return "unknown status";
   }
 }

@@ -20,7 +20,7 @@ APSE_API apse_status apse_event_query(apse_event event, int32_t* done) {
 }
 
 APSE_API apse_status apse_event_wait(apse_event event) {
-  return with_task(__func__, [&](Task& task) {
+  return waiting(__func__, [&](Task& task) {
     if (const auto stamp = decode_event(task.runtime, event)) task.timeline.wait(*stamp);
   });
 }

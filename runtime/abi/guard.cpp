@@ -1,33 +1,32 @@
 #include "runtime/abi/guard.hpp"
 
-#include <span>
+#include <optional>
 
 #include "runtime/diag/last_error.hpp"
 
 namespace apse::impl {
+namespace {
+
+std::optional<HaltSite> current_halt() {
+  try {
+    throw;
+  } catch (const Halt& halt) {
+    return halt.site();
+  } catch (...) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
 
 apse_status report_current_exception(const char* call) noexcept {
   try {
     const Failure failure = current_failure();
-    last_error() = {failure.status(), fmt::format("{}: {}", call, failure.what()), {}};
+    last_error() = {
+        failure.status(), fmt::format("{}: {}", call, failure.what()), {}, current_halt()};
     return failure.status();
   } catch (...) {
     return APSE_ERR_NO_MEMORY;  // Not even for the message.
-  }
-}
-
-void check_struct_size(std::size_t size, const char* name) {
-  if (size < sizeof(size) || size > 4 * KiB) {
-    fail(APSE_ERR_INVALID, "`{}->size` is {}; set it to the size of the struct", name, size);
-  }
-}
-
-void check_unknown_fields(const void* from, std::size_t known, std::size_t size, const char* name) {
-  const std::span bytes{static_cast<const std::byte*>(from), size};
-  const auto is_set = [](std::byte byte) { return byte != std::byte{0}; };
-  if (size > known && std::ranges::any_of(bytes.subspan(known), is_set)) {
-    fail(APSE_ERR_UNSUPPORTED, "`{}` sets fields that Apse {} does not know", name,
-         APSE_VERSION_STRING);
   }
 }
 

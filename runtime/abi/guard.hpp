@@ -3,11 +3,8 @@
 
 #include <apse/base.h>
 
-#include <algorithm>
-#include <cstddef>
-#include <cstring>
-
 #include "base/failure.hpp"
+#include "base/growable_struct.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/task.hpp"
 
@@ -30,7 +27,20 @@ template <class Body>
 /// Likewise, for a body that takes the calling task.
 template <class Body>
 [[gnu::always_inline]] inline apse_status with_task(const char* call, Body body) noexcept {
-  return guard(call, [&] { body(current_task()); });
+  return guard(call, [&] {
+    Task& task = current_task();
+    task.timeline.begin_call();
+    body(task);
+  });
+}
+
+/// Likewise, for a call that waits, and so is where the task hears of what has gone wrong since.
+template <class Body>
+[[gnu::always_inline]] inline apse_status waiting(const char* call, Body body) noexcept {
+  return with_task(call, [&](Task& task) {
+    body(task);
+    task.report_late_errors();
+  });
 }
 
 /// Likewise, for a function that returns a value instead of a status.
@@ -39,36 +49,6 @@ template <class Value, class Body>
   Value value = on_error;
   with_task(call, [&](Task& task) { value = body(task); });
   return value;
-}
-
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) fail(APSE_ERR_INVALID, "`{}` is null", name);
-  return *pointer;
-}
-
-/// Throws unless `size` can be that of some version of a struct.
-void check_struct_size(std::size_t size, const char* name);
-/// Throws if a newer caller has set a field that this library does not know.
-void check_unknown_fields(const void* from, std::size_t known, std::size_t size, const char* name);
-
-/// A caller's struct, of any version. Fields that it lacks are zero, as are all if it is null.
-template <class Struct>
-Struct read_struct(const Struct* from, const char* name) {
-  Struct known{};
-  if (from == nullptr) return known;
-  check_struct_size(from->size, name);
-  check_unknown_fields(from, sizeof(Struct), from->size, name);
-  std::memcpy(&known, from, std::min(from->size, sizeof(Struct)));
-  return known;
-}
-
-/// Fills as much of a caller's struct as both sides know.
-template <class Struct>
-void write_struct(Struct* to, Struct value, const char* name) {
-  value.size = required(to, name).size;
-  check_struct_size(value.size, name);
-  std::memcpy(to, &value, std::min(value.size, sizeof(Struct)));
 }
 
 }  // namespace apse::impl

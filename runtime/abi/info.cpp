@@ -48,6 +48,18 @@ APSE_API apse_status apse_get_gpu_info(apse_place gpu, apse_gpu_info* info) {
   });
 }
 
+APSE_API apse_status apse_get_gpu_attribute(apse_place gpu, int32_t attribute, int32_t* value) {
+  return with_task(__func__, [&](Task& task) {
+    const gpu::Backend& backend = task.runtime.backend();
+    const std::optional<int> known = backend.attribute(task.runtime.gpu_of(gpu), attribute);
+    if (!known) {
+      fail(APSE_ERR_UNSUPPORTED, "the {} back end knows no attribute {}",
+           apse_backend_name(backend.kind()), attribute);
+    }
+    required(value, "value") = *known;
+  });
+}
+
 APSE_API int32_t apse_peer_access(apse_place from, apse_place to) {
   return value_or(__func__, -1, [&](Task& task) {
     const Runtime& runtime = task.runtime;

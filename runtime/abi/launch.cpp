@@ -8,8 +8,19 @@
 namespace apse::impl {
 namespace {
 
-std::span<const apse_arg> arguments(const apse_arg* args, std::size_t count) {
+template <class Argument>
+std::span<const Argument> arguments(const Argument* args, std::size_t count) {
+  if (count > APSE_MAX_ARGS) {
+    fail(APSE_ERR_LIMIT, "{} arguments pass the limit of {}", count, APSE_MAX_ARGS);
+  }
   return {count == 0 ? args : &required(args, "args"), count};
+}
+
+void launch(Task& task, apse_kernel* kernel, const apse_shape& shape,
+            std::span<const apse_arg> args) {
+  if (task.launcher.launch(required(kernel, "kernel"), shape, args) == Launcher::Return::done) {
+    task.report_late_errors();
+  }
 }
 
 }  // namespace
@@ -22,7 +33,9 @@ APSE_API apse_status apse_kernel_create(const apse_kernel_info* info, apse_kerne
 }
 
 APSE_API apse_status apse_kernel_destroy(apse_kernel* kernel) {
-  return guard(__func__, [&] { delete kernel; });
+  return guard(__func__, [&] {
+    if (kernel != nullptr && !kernel->is_of_an_image()) delete kernel;
+  });
 }
 
 APSE_API apse_status apse_kernel_preload(apse_kernel* kernel) {
@@ -33,16 +46,23 @@ APSE_API apse_status apse_kernel_preload(apse_kernel* kernel) {
 APSE_API apse_status apse_launch(apse_kernel* kernel, const apse_shape* shape, const apse_arg* args,
                                  size_t arg_count) {
   return with_task(__func__, [&](Task& task) {
-    task.launcher.launch(required(kernel, "kernel"), required(shape, "shape"),
-                         arguments(args, arg_count));
+    launch(task, kernel, required(shape, "shape"), arguments(args, arg_count));
+  });
+}
+
+APSE_API apse_status apse_launch_unsized(apse_kernel* kernel, const apse_shape* shape,
+                                         void* const* args, size_t arg_count) {
+  return with_task(__func__, [&](Task& task) {
+    launch(task, kernel, required(shape, "shape"),
+           task.launcher.as_unsized(arguments(args, arg_count)));
   });
 }
 
 APSE_API apse_status apse_launch_over(apse_kernel* kernel, uint64_t iterations,
                                       const apse_arg* args, size_t arg_count) {
   return with_task(__func__, [&](Task& task) {
-    task.launcher.launch(required(kernel, "kernel"), task.launcher.shape_for(iterations),
-                         arguments(args, arg_count));
+    const std::span list = arguments(args, arg_count);
+    launch(task, kernel, task.launcher.shape_for(iterations, list), list);
   });
 }
 

@@ -71,8 +71,38 @@ APSE_API apse_status apse_free(apse_ptr block) {
   });
 }
 
-APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_access access) {
+APSE_API apse_status apse_register(apse_ptr range, size_t bytes) {
   return with_task(__func__, [&](Task& task) {
+    const int sublocale = task.runtime.sublocale_of(range.place);
+    if (bytes == 0) return;
+    const Pools& pools = task.runtime.pools();
+    const Located memory = pools.locate("range", std::nullopt, range.addr, bytes);
+    if (memory.block != nullptr || pools.holder_of(memory.range.end - 1)) {
+      fail(APSE_ERR_INVALID, "{:#x} is in a block, or is registered already", range.addr);
+    }
+    pools.foreign().add_users(sublocale, memory.range);
+  });
+}
+
+APSE_API apse_status apse_unregister(apse_ptr range) {
+  return with_task(__func__, [&](Task& task) {
+    if (range.addr == 0) return;
+    task.runtime.pools().foreign().remove_users(task.runtime.sublocale_of(range.place), range.addr,
+                                                task.timeline);
+  });
+}
+
+APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_t* bytes) {
+  return with_task(__func__, [&](Task& task) {
+    const Located holder =
+        task.runtime.pools().holder_of(address_of(address)).value_or(Located::ordinary({}));
+    required(start, "start") = {{0, holder.sublocale()}, holder.range.begin};
+    if (bytes != nullptr) *bytes = holder.range.bytes();
+  });
+}
+
+APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_access access) {
+  return waiting(__func__, [&](Task& task) {
     if (access == 0 || access > (APSE_READ | APSE_WRITE)) {
       fail(APSE_ERR_INVALID, "the access is {}, not APSE_READ, APSE_WRITE or both", access);
     }
@@ -85,7 +115,9 @@ APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_ac
 
 APSE_API apse_status apse_block_activity(apse_ptr block, const uint32_t** word) {
   return with_task(__func__, [&](Task& task) {
-    required(word, "word") = block_at(task, block).uses.activity();
+    const std::optional<Located> foreign =
+        task.runtime.pools().foreign().find(block.place.sublocale, Range::of(block.addr, 1));
+    required(word, "word") = (foreign ? *foreign->block : block_at(task, block)).uses.activity();
   });
 }
 
@@ -99,7 +131,7 @@ APSE_API apse_status apse_pool_reserve(apse_place where, size_t bytes) {
   return with_task(__func__, [&](Task& task) {
     const int sublocale = task.runtime.sublocale_of(where);
     check_size(bytes, sublocale);
-    usual_pool(task, sublocale).reserve(bytes);
+    usual_pool(task, sublocale).reserve(bytes, task.timeline.yield());
   });
 }
 

@@ -30,7 +30,7 @@ APSE_API apse_status apse_enter(apse_place where) {
 }
 
 APSE_API apse_status apse_leave(void) {
-  return with_task(__func__, [](Task& task) { task.timeline.leave(); });
+  return waiting(__func__, [](Task& task) { task.timeline.leave(); });
 }
 
 APSE_API apse_status apse_branch_begin(apse_place where) {
@@ -45,11 +45,11 @@ APSE_API apse_status apse_branch_end(apse_event* done) {
 }
 
 APSE_API apse_status apse_fence(void) {
-  return with_task(__func__, [](Task& task) { task.timeline.fence(); });
+  return waiting(__func__, [](Task& task) { task.timeline.fence(); });
 }
 
 APSE_API apse_status apse_barrier(void) {
-  return with_task(__func__, [](Task& task) { task.timeline.fence(); });
+  return waiting(__func__, [](Task& task) { task.timeline.fence(); });
 }
 
 APSE_API apse_status apse_coforall(int64_t count, apse_status (*body)(void* arg, int64_t index),

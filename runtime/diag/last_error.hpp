@@ -4,8 +4,11 @@
 #include <apse/base.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "base/failure.hpp"
 
 namespace apse::impl {
 
@@ -15,10 +18,26 @@ struct TaskError {
   std::string message;
 };
 
+struct HaltSite {
+  std::int32_t code;
+  std::int32_t line;
+};
+
+class Halt : public Failure {
+ public:
+  Halt(HaltSite site, const std::string& cause) : Failure{APSE_ERR_HALT, cause}, site_{site} {}
+
+  [[nodiscard]] HaltSite site() const noexcept { return site_; }
+
+ private:
+  HaltSite site_;
+};
+
 struct LastError {
   apse_status status = APSE_OK;
   std::string message;
   std::vector<TaskError> of_tasks;  ///< Empty unless a `coforall` failed.
+  std::optional<HaltSite> halt{};
 };
 
 /// This thread's. It stays usable while static and thread-local objects are being destroyed.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <unordered_set>
+#include <utility>
 
 #include "base/failure.hpp"
 #include "base/text.hpp"
@@ -24,21 +25,44 @@ Registry& registry() {
   return *all;
 }
 
+std::optional<gpu::Signature> signature_in(const apse_kernel_info& info) {
+  if (info.parameter_bytes == nullptr) return std::nullopt;
+  gpu::Signature sizes;
+  for (const std::uint32_t* size = info.parameter_bytes; *size != 0; ++size) {
+    if (sizes.size() == APSE_MAX_ARGS) {
+      fail(APSE_ERR_LIMIT, "`parameter_bytes` has no 0 after {} sizes", APSE_MAX_ARGS);
+    }
+    sizes.push_back(*size);
+  }
+  return sizes;
+}
+
 }  // namespace
 
 apse_kernel::apse_kernel(const apse_kernel_info& info)
-    : name_{info.name != nullptr ? info.name : "(unnamed)"}, info_{info} {
+    : name_{std::make_shared<std::string>(info.name != nullptr ? info.name : "(unnamed)")},
+      info_{info},
+      for_host_{reinterpret_cast<void*>(info.host_entry), signature_in(info)} {
   if (info.host_entry == nullptr && info.find_device_code == nullptr) {
-    fail(APSE_ERR_INVALID, "kernel {} has neither a host entry nor device code", name_);
+    fail(APSE_ERR_INVALID, "kernel {} has neither a host entry nor device code", name());
   }
   if (info.find_device_code != nullptr && info.device_backend != APSE_BACKEND_CUDA &&
       info.device_backend != APSE_BACKEND_HIP) {
     fail(APSE_ERR_INVALID, "kernel {} has device code, so its device_backend must be CUDA or HIP",
-         name_);
+         name());
   }
   if ((info.flags & ~std::uint32_t{APSE_KERNEL_PRELOAD}) != 0) {
-    fail(APSE_ERR_INVALID, "kernel {} has unknown flags: {:#x}", name_, info.flags);
+    fail(APSE_ERR_INVALID, "kernel {} has unknown flags: {:#x}", name(), info.flags);
   }
+  enrol();
+}
+
+apse_kernel::apse_kernel(std::string name, FindInImage find)
+    : name_{std::make_shared<std::string>(std::move(name))}, find_in_image_{std::move(find)} {
+  enrol();
+}
+
+void apse_kernel::enrol() {
   Registry& all = registry();
   std::unique_lock lock{all.mutex};
   gpu::Backend* const backend = all.backend;
@@ -57,17 +81,19 @@ apse_kernel::~apse_kernel() {
   const std::lock_guard wait_for_loader{being_preloaded_};
 }
 
-apse_host_entry apse_kernel::host_entry() const {
-  if (info_.host_entry == nullptr) fail(APSE_ERR_UNSUPPORTED, "it has no code for the CPU");
-  return info_.host_entry;
+const apse_kernel::Code& apse_kernel::code_for_host(gpu::Backend& backend) {
+  if (is_of_an_image() && backend.kind() == APSE_BACKEND_CPU) return code_for(backend, 0);
+  if (for_host_.function == nullptr) fail(APSE_ERR_UNSUPPORTED, "it has no code for the CPU");
+  return for_host_;
 }
 
 void apse_kernel::preload(gpu::Backend& backend) {
-  for (int gpu = 0; gpu < std::ssize(functions_); ++gpu) function(backend, gpu);
+  for (int gpu = 0; gpu < std::ssize(by_gpu_); ++gpu) code_for(backend, gpu);
 }
 
 void apse_kernel::make_room(int gpu_count) {
-  functions_ = std::vector<std::atomic<void*>>(static_cast<std::size_t>(gpu_count));
+  by_gpu_ = std::vector<std::atomic<const Code*>>(static_cast<std::size_t>(gpu_count));
+  loaded_.clear();
 }
 
 void apse_kernel::preload_if_asked(gpu::Backend& backend) {
@@ -75,10 +101,10 @@ void apse_kernel::preload_if_asked(gpu::Backend& backend) {
   if ((info_.flags & APSE_KERNEL_PRELOAD) != 0) ignore_failure([&] { preload(backend); });
 }
 
-void* apse_kernel::load(gpu::Backend& backend, int gpu) {
+void* apse_kernel::load_own_code(gpu::Backend& backend, int gpu) {
   void* code = nullptr;
   if (backend.kind() == APSE_BACKEND_CPU) {
-    code = reinterpret_cast<void*>(host_entry());
+    code = code_for_host(backend).function;
   } else if (info_.find_device_code != nullptr && info_.device_backend == backend.kind()) {
     code = info_.find_device_code(info_.context);
   }
@@ -88,9 +114,20 @@ void* apse_kernel::load(gpu::Backend& backend, int gpu) {
          "APSE_BACKEND=cpu",
          backend_text(backend.kind()), backend.kind() == APSE_BACKEND_HIP ? "hipcc" : "nvcc");
   }
-  void* const loaded = backend.load(gpu, code);
-  functions_[static_cast<std::size_t>(gpu)].store(loaded, std::memory_order_release);
-  return loaded;
+  return backend.load(gpu, code);
+}
+
+const apse_kernel::Code& apse_kernel::load(gpu::Backend& backend, int gpu) {
+  Code code{is_of_an_image() ? find_in_image_(gpu) : load_own_code(backend, gpu), {}};
+  // On the CPU the signature is only ever a declaration, and the kernel's own is at hand.
+  if (is_of_an_image() || backend.kind() != APSE_BACKEND_CPU) {
+    code.signature = backend.signature(gpu, code.function);
+  }
+  if (!code.signature) code.signature = for_host_.signature;
+  const std::lock_guard lock{loaded_mutex_};
+  const Code& kept = loaded_.emplace_back(std::move(code));
+  by_gpu_[static_cast<std::size_t>(gpu)].store(&kept, std::memory_order_release);
+  return kept;
 }
 
 apse_kernel::Loader::Loader(gpu::Backend& backend, int gpu_count) {

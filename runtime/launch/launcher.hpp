@@ -4,55 +4,52 @@
 #include <apse/launch.h>
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
-#include "base/workers.hpp"
-#include "gpu/backend.hpp"
+#include "runtime/algorithm/workspace.hpp"
+#include "runtime/launch/checks.hpp"
+#include "runtime/launch/halts.hpp"
 #include "runtime/launch/kernel.hpp"
-#include "runtime/launch/offloaded_arguments.hpp"
-#include "runtime/memory/allocator.hpp"
-#include "runtime/task/timeline.hpp"
-#include "runtime/transfer/copier.hpp"
+#include "runtime/launch/marshaller.hpp"
 
 namespace apse::impl {
 
-/// One task's.
+/// One task's. A launch has at most APSE_MAX_ARGS arguments.
 class Launcher {
  public:
   /// The calling thread's timeline, or null if it has never called Apse.
   using FindTimeline = Timeline* (*)();
+  enum class Return : std::uint8_t { queued, done };
 
-  Launcher(gpu::Backend& backend, const Pools& pools, Workers& workers, Timeline& timeline,
-           Allocator& allocator, Copier& copier, FindTimeline find_timeline)
-      : backend_{backend},
-        pools_{pools},
-        workers_{workers},
-        timeline_{timeline},
-        allocator_{allocator},
-        copier_{copier},
+  Launcher(const AlgorithmContext& context, FindTimeline find_timeline)
+      : context_{context},
         find_timeline_{find_timeline},
-        gpus_are_cpus_{backend.kind() == APSE_BACKEND_CPU} {}
+        gpus_are_cpus_{context.backend.kind() == APSE_BACKEND_CPU} {}
 
   /// A failure names the kernel and the place.
-  void launch(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args);
+  Return launch(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args);
   void preload(apse_kernel& kernel);
 
-  [[nodiscard]] apse_shape shape_for(std::uint64_t iterations) const;
+  [[nodiscard]] apse_shape shape_for(std::uint64_t iterations,
+                                     std::span<const apse_arg> args) const;
+  /// Valid until the next call.
+  std::span<const apse_arg> as_unsized(std::span<void* const> pointers);
+
+  [[nodiscard]] Halts& halts() { return halts_; }
 
  private:
-  void run_on_host(apse_host_entry entry, const apse_shape& shape, std::span<const apse_arg> args);
-  void queue(int gpu, gpu::Launch launch);
-  Stamp submit(int gpu, const gpu::Launch& launch);
+  Return marshal_and_run(Marshaller& marshaller, const Marshaller::Call& call);
+  /// Empty on a host, where it returns when the kernel has run.
+  std::optional<Stamp> run(const gpu::Launch& launch);
 
-  gpu::Backend& backend_;
-  const Pools& pools_;
-  Workers& workers_;
-  Timeline& timeline_;
-  Allocator& allocator_;
-  Copier& copier_;
+  const AlgorithmContext& context_;
   const FindTimeline find_timeline_;
   const bool gpus_are_cpus_;
-  OffloadedArguments offloaded_;
+  Halts halts_{context_.pools, context_.allocator};
+  Marshaller marshaller_{context_, halts_};
+  std::vector<apse_arg> unsized_;
 };
 
 }  // namespace apse::impl

@@ -43,8 +43,8 @@ Cache& Pool::make_cache() {
 Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
   Block* block = reuse_pending(cache, timeline, request);
   if (block == nullptr) block = heap_.carve(request);
-  if (block == nullptr) block = reuse_own_blocks(cache, request);
-  return block != nullptr ? *block : grow_or_recover(request);
+  if (block == nullptr) block = reuse_own_blocks(cache, request, timeline.yield());
+  return block != nullptr ? *block : grow_or_recover(request, timeline.yield());
 }
 
 Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) const {
@@ -64,28 +64,30 @@ Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) co
 
   const auto delay = [&] { return delay_for(cache.pending_like(request), kLeadInOneSize); };
   if (delay() == Clock::duration::zero()) return nullptr;
-  poll_for(delay(), [&] {
+  const auto has_caught_up = [&] {
     cache.reap();
     block = cache.take_idle(request);
     return block != nullptr || delay() == Clock::duration::zero();
-  });
+  };
+  poll_for(delay(), has_caught_up, timeline.yield());
   return block;
 }
 
 // Other tasks' caches are left alone: emptying them would only make those tasks grow the pool.
-Block* Pool::reuse_own_blocks(Cache& cache, Request request) {
+Block* Pool::reuse_own_blocks(Cache& cache, Request request, const Yield& yield) {
   const auto delay = [&] { return delay_for(cache.totals().pending, kLeadInAll); };
   Block* block = nullptr;
-  poll_for(delay(), [&] {
+  const auto has_caught_up = [&] {
     cache.reap();
     cache.flush();
     block = heap_.carve(request);
     return block != nullptr || delay() == Clock::duration::zero();
-  });
+  };
+  poll_for(delay(), has_caught_up, yield);
   return block;
 }
 
-Block& Pool::grow_or_recover(Request request) {
+Block& Pool::grow_or_recover(Request request, const Yield& yield) {
   // A task that only frees never looks at its pending blocks, so someone else has to.
   for (Cache* const cache : caches()) cache->reap();
   std::string refusal;
@@ -93,7 +95,7 @@ Block& Pool::grow_or_recover(Request request) {
   if (block == nullptr) block = try_to_grow(request, refusal);
   if (block != nullptr) return *block;
 
-  poll_for(spec_.patience, [&] {
+  const auto recover = [&] {
     // Pools with budgets of their own can help only if it is the driver that has run out.
     const bool driver_refused = !refusal.empty();
     const std::vector<Pool*> rivals = driver_refused ? relatives_ : sharing_budget();
@@ -108,7 +110,8 @@ Block& Pool::grow_or_recover(Request request) {
     const Heap::Census after = census_of(rivals);
     const bool is_settled = before.is_settled && after.is_settled && before.moves == after.moves;
     return block != nullptr || (is_settled && driver_refused == !refusal.empty());
-  });
+  };
+  poll_for(spec_.patience, recover, yield);
   if (block != nullptr) return *block;
 
   const apse_pool_stats stats = stats_of_budget();
@@ -139,10 +142,10 @@ Heap::Census Pool::census_of(const std::vector<Pool*>& pools) {
   return sum;
 }
 
-void Pool::reserve(std::size_t bytes) {
+void Pool::reserve(std::size_t bytes, const Yield& yield) {
   if (bytes == 0 || !is_pooled()) return;
   Block* const block = heap_.carve({bytes});
-  heap_.give_back(block != nullptr ? block : &grow_or_recover({bytes}));
+  heap_.give_back(block != nullptr ? block : &grow_or_recover({bytes}, yield));
 }
 
 void Pool::trim(std::uint64_t keep_bytes) {

@@ -57,7 +57,7 @@ class Pool {
   }
 
   /// Makes sure that the heap has `bytes` free in one piece.
-  void reserve(std::size_t bytes);
+  void reserve(std::size_t bytes, const Yield& yield);
   void trim(std::uint64_t keep_bytes);
 
   /// Adds this pool's share to `stats`, having asked the driver about pending blocks.
@@ -74,8 +74,8 @@ class Pool {
 
   Block& find_block(Cache& cache, Timeline& timeline, Request request);
   Block* reuse_pending(Cache& cache, Timeline& timeline, Request request) const;
-  Block* reuse_own_blocks(Cache& cache, Request request);
-  Block& grow_or_recover(Request request);
+  Block* reuse_own_blocks(Cache& cache, Request request, const Yield& yield);
+  Block& grow_or_recover(Request request, const Yield& yield);
   Block* try_to_grow(Request request, std::string& refusal);
   [[nodiscard]] bool is_ruled_out(Request request) const;
   static Heap::Census census_of(const std::vector<Pool*>& pools);

@@ -15,9 +15,26 @@ using gpu::Space;
 /// Bounds Apse's own buffers only against a runaway: each task takes a few MiB.
 constexpr std::uint64_t kMostScratch = 8 * GiB;
 
+Located checked_part(const Located& whole, const char* role, std::optional<int> sublocale,
+                     Range range) {
+  const int owner = whole.sublocale();
+  if (sublocale.value_or(owner) != owner) {
+    fail(APSE_ERR_INVALID, "the {}, {:#x}, is said to be on {} but is on {}", role, range.begin,
+         sublocale_text(*sublocale), sublocale_text(owner));
+  }
+  if (!whole.range.contains(range)) {
+    fail(APSE_ERR_INVALID,
+         "the {}, {} bytes at offset {}, runs past the end of a block of {} on {}", role,
+         range.bytes(), range.begin - whole.range.begin, bytes_text(whole.range.bytes()),
+         sublocale_text(owner));
+  }
+  return {range, whole.space, whole.block};
+}
+
 }  // namespace
 
-Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings) {
+Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings)
+    : foreign_{backend} {
   struct Terms {
     gpu::MemorySource& source;
     Budget& budget;
@@ -82,31 +99,40 @@ Located Pools::locate(const char* role, std::optional<int> sublocale, Address ad
     fail(APSE_ERR_INVALID, "the {} overflows: {} bytes at {:#x}", role, bytes, address);
   }
   const Range range = Range::of(address, bytes);
-  Block* block = directory_.blocks.find(address);
-  // Without pooling, the C heap may keep something else in a block's last unit.
-  if (block != nullptr && !block->pool->is_pooled() && address >= block->range().end)
-    block = nullptr;
-
-  if (block == nullptr || !block->live.load(std::memory_order_acquire)) {
-    if (block != nullptr || directory_.territory.find(address) != nullptr) {
-      fail(APSE_ERR_INVALID, "the {}, {:#x}, is in no live block: it was freed, or is past an end",
-           role, address);
+  Block* const block = block_around(address);
+  if (block != nullptr && block->live.load(std::memory_order_acquire)) {
+    return checked_part(Located::in(*block), role, sublocale, range);
+  }
+  if (block != nullptr || directory_.territory.find(address) != nullptr) {
+    fail(APSE_ERR_INVALID, "the {}, {:#x}, is in no live block: it was freed, or is past an end",
+         role, address);
+  }
+  if (const std::optional<Located> whole = foreign_.find(sublocale, range)) {
+    if (address < whole->range.begin) {
+      fail(APSE_ERR_INVALID, "the {}, {} bytes at {:#x}, runs into a registered range at {:#x}",
+           role, bytes, address, whole->range.begin);
     }
-    if (sublocale.value_or(APSE_HOST) == APSE_HOST) return Located::ordinary(range);
-    fail(APSE_ERR_INVALID, "the {}, {:#x}, is in no live block of GPU {}", role, address,
-         *sublocale);
+    return checked_part(*whole, role, sublocale, range);
   }
-  const int owner = block->pool->sublocale();
-  if (sublocale.value_or(owner) != owner) {
-    fail(APSE_ERR_INVALID, "the {}, {:#x}, is said to be on {} but is on {}", role, address,
-         sublocale_text(*sublocale), sublocale_text(owner));
+  if (sublocale.value_or(APSE_HOST) == APSE_HOST) return Located::ordinary(range);
+  fail(APSE_ERR_INVALID, "the {}, {:#x}, is in no live block of GPU {}", role, address, *sublocale);
+}
+
+Block* Pools::block_around(Address address) const {
+  Block* const block = directory_.blocks.find(address);
+  // Without pooling, the C heap may keep something else in a block's last unit.
+  const bool is_beyond =
+      block != nullptr && !block->pool->is_pooled() && address >= block->range().end;
+  return is_beyond ? nullptr : block;
+}
+
+std::optional<Located> Pools::holder_of(Address address) const {
+  Block* const block = block_around(address);
+  if (block == nullptr) return foreign_.find(std::nullopt, Range::of(address, 1));
+  if (!block->live.load(std::memory_order_acquire) || address >= block->range().end) {
+    return std::nullopt;
   }
-  if (!block->range().contains(range)) {
-    fail(APSE_ERR_INVALID,
-         "the {}, {} bytes at offset {}, runs past the end of a block of {} on {}", role, bytes,
-         address - block->address(), bytes_text(block->bytes), sublocale_text(owner));
-  }
-  return {range, block->pool->space(), block};
+  return Located::in(*block);
 }
 
 void Pools::fail_to_find(int sublocale, Address address) const {

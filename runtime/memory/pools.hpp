@@ -12,27 +12,12 @@
 #include "gpu/backend.hpp"
 #include "gpu/host_memory.hpp"
 #include "runtime/config/settings.hpp"
+#include "runtime/memory/foreign_ranges.hpp"
+#include "runtime/memory/located.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/topology/gpu_site.hpp"
 
 namespace apse::impl {
-
-/// A checked range of memory, and what kind it is.
-struct Located {
-  Range range;
-  gpu::Space space;
-  Block* block = nullptr;  ///< Null for memory that is not Apse's.
-
-  [[nodiscard]] bool on_device() const { return space.kind == gpu::Space::Kind::device; }
-  [[nodiscard]] bool is_pinned() const { return space.kind == gpu::Space::Kind::pinned; }
-  [[nodiscard]] Located part(std::size_t offset, std::size_t bytes) const {
-    return {Range::of(range.begin + offset, bytes), space, block};
-  }
-  static Located in(Block& block) { return {block.range(), block.pool->space(), &block}; }
-  static Located ordinary(Range range) {
-    return {range, {gpu::Space::Kind::pageable, gpu::Space::kAnyNode}, nullptr};
-  }
-};
 
 /// Thread-safe. Sublocales have been checked by the caller.
 class Pools {
@@ -46,6 +31,7 @@ class Pools {
   /// For Apse's own buffers. These are outside the limits, so that a full pool cannot stop a copy.
   [[nodiscard]] Pool& scratch(int gpu) const { return *of(gpu).scratch; }
   [[nodiscard]] Pool& staging_near(int gpu) const { return *of(gpu).staging; }
+  [[nodiscard]] ForeignRanges& foreign() const { return foreign_; }
 
   /// Whether each of two GPUs can touch the other's memory.
   [[nodiscard]] bool are_peers(int a, int b) const {
@@ -67,6 +53,9 @@ class Pools {
   [[nodiscard]] Located locate(const char* role, std::optional<int> sublocale, Address address,
                                std::size_t bytes) const;
 
+  /// All of the live block or foreign range that holds `address`, if any does.
+  [[nodiscard]] std::optional<Located> holder_of(Address address) const;
+
   [[nodiscard]] apse_pool_stats stats(int sublocale) const;
   void trim(int sublocale, std::uint64_t keep_bytes) const;
   /// One line for each place that has live blocks.
@@ -87,6 +76,8 @@ class Pools {
   /// A GPU's `on_gpu` pool, or all the different `on_host` pools.
   [[nodiscard]] std::vector<Pool*> pools_at(int sublocale, Pool* PoolsOfGpu::*on_gpu,
                                             Pool* PoolsOfGpu::*on_host) const;
+  /// Live or not.
+  [[nodiscard]] Block* block_around(Address address) const;
   [[noreturn]] void fail_to_find(int sublocale, Address address) const;
 
   gpu::HostMemory host_memory_;
@@ -95,6 +86,7 @@ class Pools {
   std::deque<Pool> pools_;
   std::vector<PoolsOfGpu> by_gpu_;
   Pool* pageable_ = nullptr;
+  mutable ForeignRanges foreign_;
 };
 
 }  // namespace apse::impl

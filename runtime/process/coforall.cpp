@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "runtime/process/lifecycle.hpp"
+#include "runtime/process/task_handle.hpp"
 
 namespace apse::impl {
 namespace {
@@ -43,6 +44,7 @@ std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const B
     task.timeline.start_as_child_of(parent.timeline);
     last_error() = {};
     keeping_errors([&] { errors = errors_behind(body(), index); });
+    apse_task::detach();
     if (errors.empty() && task.timeline.is_nested()) {
       errors.push_back({index, APSE_ERR_STATE, "the task ended inside an `on` or a branch"});
     }
@@ -65,7 +67,7 @@ std::vector<TaskError> coforall(Task& parent, std::int64_t count,
     const std::lock_guard lock{mutex};
     all.insert(all.end(), errors.begin(), errors.end());
   };
-  parent.runtime.threads().run(count, std::cref(child));
+  parent.runtime.threads().run(count, std::cref(child), parent.timeline.yield());
   std::ranges::stable_sort(all, {}, &TaskError::index);
   return all;
 }

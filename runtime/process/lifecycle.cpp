@@ -9,6 +9,7 @@
 
 #include "base/failure.hpp"
 #include "runtime/process/task.hpp"
+#include "runtime/process/task_handle.hpp"
 
 namespace apse::impl {
 
@@ -62,22 +63,30 @@ void expect_no_fork() {
 }
 
 void end_thread(void* /*unused*/) {
+  apse_task::detach();
   if (attachment.epoch != epoch) return;
   const std::shared_lock lock{process().attaching};
   if (attachment.epoch != epoch) return;
   Task& task = *std::exchange(attachment, {}).task;
-  ignore_failure([&] { task.finish(); });
+  try {
+    task.finish();
+  } catch (...) {
+    warn(fmt::format("a thread ended before its work failed: {}", current_failure().what()));
+  }
   task.runtime.give_back(task);
 }
 
 }  // namespace
 
+void lifecycle::watch_thread() { pthread_setspecific(process().thread_end, &attachment); }
+
 Task& lifecycle::attach() {
   expect_no_fork();
+  apse_task::detach();  // It is from an earlier run.
   const std::shared_lock lock{process().attaching};
   if (!process().runtime) fail_as_stopped();
   attachment = {&process().runtime->take_task(), epoch};
-  pthread_setspecific(process().thread_end, attachment.task);
+  watch_thread();
   return *attachment.task;
 }
 

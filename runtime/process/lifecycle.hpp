@@ -26,6 +26,8 @@ struct Attachment {
 extern constinit thread_local Attachment attachment __attribute__((tls_model("initial-exec")));
 
 Task& attach();
+/// Makes sure that the tasks attached to this thread are let go when it ends.
+void watch_thread();
 
 }  // namespace lifecycle
 

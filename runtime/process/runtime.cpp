@@ -41,9 +41,10 @@ Runtime::Runtime(const Settings& settings, const TestBed& bed)
       staging_teams_{sites_, workers_, topology_.permitted_cpus()},
       pack_kernel_{backend(), gpu_count_},
       algorithm_kernels_{backend(), sites_, workers_},
-      streams_{backend(), gpu_count_},
+      streams_{backend(), gpu_count_, topology_.thread_start()},
       pools_{backend(), sites_, settings},
-      kernels_{backend(), gpu_count_} {}
+      kernels_{backend(), gpu_count_},
+      images_{backend(), pools_.foreign(), gpu_count_} {}
 
 Runtime::~Runtime() = default;
 
@@ -87,8 +88,10 @@ void Runtime::give_back(Task& task) {
 
 void Runtime::wind_down() {
   streams_.drain();
-  if (!settings_.check) return;
-  for (const std::string& leak : pools_.leaks()) warn(leak);
+  if (settings_.check) {
+    for (const std::string& leak : pools_.leaks()) warn(leak);
+  }
+  for (const auto& task : tasks_) task->report_late_errors();
 }
 
 }  // namespace apse::impl

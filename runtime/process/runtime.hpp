@@ -15,6 +15,7 @@
 #include "gpu/cpu/cpu_backend.hpp"
 #include "runtime/algorithm/algorithm_kernels.hpp"
 #include "runtime/config/settings.hpp"
+#include "runtime/launch/image.hpp"
 #include "runtime/launch/kernel.hpp"
 #include "runtime/memory/pools.hpp"
 #include "runtime/process/backend_choice.hpp"
@@ -54,6 +55,7 @@ class Runtime {
   [[nodiscard]] const AlgorithmKernels& algorithm_kernels() const { return algorithm_kernels_; }
   [[nodiscard]] StreamPool& streams() { return streams_; }
   [[nodiscard]] const Pools& pools() const { return pools_; }
+  [[nodiscard]] Images& images() { return images_; }
   [[nodiscard]] TaskThreads& threads() { return threads_; }
   [[nodiscard]] int gpu_count() const { return gpu_count_; }
   [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[static_cast<std::size_t>(gpu)]; }
@@ -91,6 +93,7 @@ class Runtime {
   StreamPool streams_;
   Pools pools_;
   apse_kernel::Loader kernels_;
+  Images images_;
   std::mutex tasks_mutex_;
   std::vector<std::unique_ptr<Task>> tasks_;
   std::vector<Task*> idle_tasks_;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "runtime/algorithm/workspace.hpp"
+#include "runtime/diag/late_failure.hpp"
 #include "runtime/launch/launcher.hpp"
 #include "runtime/memory/allocator.hpp"
 #include "runtime/process/lifecycle.hpp"
@@ -21,8 +22,7 @@ struct alignas(128) Task {
         allocator{of.pools(), timeline},
         copier{of.backend(),     of.pools(), of.workers(), of.staging_teams(),
                of.pack_kernel(), timeline,   allocator},
-        launcher{of.backend(), of.pools(), of.workers(),         timeline,
-                 allocator,    copier,     this_threads_timeline} {}
+        launcher{algorithms, this_threads_timeline} {}
 
   static Timeline* this_threads_timeline() {
     Task* const task = attached_task();
@@ -32,14 +32,14 @@ struct alignas(128) Task {
   /// The GPU near which this task's host memory is allocated.
   [[nodiscard]] int near_gpu() const { return works_for.value_or(last_entered); }
 
-  /// Waits for the task's work, and leaves the object ready for the next even if that failed.
-  void finish() {
-    works_for.reset();
-    last_entered = 0;
-    copier.release_buffers();
-    timeline.finish();
-    allocator.flush();
+  /// Throws, once, what went wrong after the call that began it had returned.
+  void report_late_errors() {
+    launcher.halts().report();
+    background_failure.report();
   }
+
+  /// Waits for the task's work, and leaves the object ready for the next even if that failed.
+  void finish();
 
   Runtime& runtime;
   Timeline timeline;
@@ -49,6 +49,7 @@ struct alignas(128) Task {
       runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(),
       timeline,          allocator,       copier};
   Launcher launcher;
+  LateFailure background_failure;
   std::optional<int> works_for;
   int last_entered = 0;
   bool is_in_coforall = false;  ///< Then the thread is Apse's own.

@@ -37,14 +37,38 @@ class Stream::MarkInUse {
   Mark* mark_ = nullptr;
 };
 
-Stream::Stream(gpu::Backend& backend, int gpu, std::uint32_t id)
-    : backend_{backend},
-      handle_{backend.create_stream(gpu, fmt::format("apse {}.{}", gpu, id))},
-      id_{id} {}
+Stream::Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id)
+    : ordering_{ordering},
+      handle_{kind == Kind::callers
+                  ? gpu::Stream{gpu}
+                  : ordering.create_stream(gpu, fmt::format("apse {}.{}", gpu, id))},
+      id_{id},
+      kind_{kind} {}
 
 Stream::~Stream() {
-  for (const Mark& mark : marks_) ignore_failure([&] { backend_.destroy_event(mark.event); });
-  ignore_failure([&] { backend_.destroy_stream(handle_); });
+  for (const Mark& mark : marks_) ignore_failure([&] { ordering_.destroy_event(mark.event); });
+  if (kind_ != Kind::callers) ignore_failure([&] { ordering_.destroy_stream(handle_); });
+}
+
+Stamp Stream::hold(std::span<const Stamp> after, const Upload& upload) {
+  const Work work = prepare(after, Work::brief_copy);
+  const std::lock_guard lock{recording_};
+  held_ = upload;
+  is_holding_.store(true, std::memory_order_release);
+  return count(work);
+}
+
+void Stream::release_held_now() {
+  const std::lock_guard lock{recording_};
+  queue_held();
+}
+
+// The flag falls last, so that nobody takes the driver's word for it that the stream is idle.
+void Stream::queue_held() {
+  if (!is_holding_.load(std::memory_order_relaxed)) return;
+  const ScopeExit lower{[this] { is_holding_.store(false, std::memory_order_release); }};
+  held_.backend->copy(handle_, held_.dst.begin, held_.src, held_.dst.bytes(),
+                      gpu::Direction::to_device);
 }
 
 void Stream::escape(std::uint64_t count) { raise_to(escaped_, count); }
@@ -53,9 +77,11 @@ void Stream::complete(std::uint64_t count) { raise_to(completed_, count); }
 
 bool Stream::passed(std::uint64_t count) {
   if (known_passed(count)) return true;
-  if (marked_.load() < count && end().count == count) {
-    if (backend_.stream_done(handle_)) complete(count);
-  } else if (const MarkInUse mark{*this, count}; mark && backend_.event_done(mark->event)) {
+  release_held();
+  // A caller's stream may be handed back, and destroyed, at any moment.
+  if (kind_ != Kind::callers && marked_.load() < count && end().count == count) {
+    if (ordering_.stream_done(handle_)) complete(count);
+  } else if (const MarkInUse mark{*this, count}; mark && ordering_.event_done(mark->event)) {
     complete(mark->count);
   }
   return known_passed(count);
@@ -64,17 +90,18 @@ bool Stream::passed(std::uint64_t count) {
 void Stream::wait(std::uint64_t count, bool is_submitter) {
   if (known_passed(count)) return;
   if (is_submitter && marked_.load() < count) {
-    backend_.wait_stream(handle_);
+    release_held();
+    ordering_.wait_stream(handle_);
     complete(end().count);
   } else if (const MarkInUse mark{*this, count}; mark) {
-    backend_.wait_event(mark->event);
+    ordering_.wait_event(mark->event);
     complete(mark->count);
   }
 }
 
 void Stream::follow(Stamp earlier) {
   if (const MarkInUse mark{*earlier.stream, earlier.count}; mark) {
-    backend_.follow(handle_, mark->event);
+    ordering_.follow(handle_, mark->event);
   }
 }
 
@@ -82,10 +109,11 @@ void Stream::mark(std::uint64_t count) {
   if (marked_.load() >= count) return;
   const std::lock_guard recording{recording_};
   if (marked_.load() >= count) return;
+  queue_held();
 
   // Only this thread adds or removes marks now, so it may read the list without the lock.
   if (marks_.size() >= kMarksBeforePolling && !known_passed(marks_.front().count) &&
-      backend_.event_done(marks_.front().event)) {
+      ordering_.event_done(marks_.front().event)) {
     complete(marks_.front().count);
   }
   std::list<Mark> fresh;
@@ -95,12 +123,12 @@ void Stream::mark(std::uint64_t count) {
       fresh.splice(fresh.end(), marks_, marks_.begin());
     }
   }
-  if (fresh.empty()) fresh.push_back({backend_.create_event(gpu())});
+  if (fresh.empty()) fresh.push_back({ordering_.create_event(gpu())});
 
   Mark& mark = fresh.front();
   mark.count = end().count;
-  ScopeExit discard{[&] { ignore_failure([&] { backend_.destroy_event(mark.event); }); }};
-  backend_.record(mark.event, handle_);
+  ScopeExit discard{[&] { ignore_failure([&] { ordering_.destroy_event(mark.event); }); }};
+  ordering_.record(mark.event, handle_);
   discard.dismiss();
   const std::lock_guard lock{marks_lock_};
   marks_.splice(marks_.end(), fresh);

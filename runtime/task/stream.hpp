@@ -25,6 +25,9 @@ struct Stamp {
 
   /// Asks no driver, so it may say no to a stamp that has passed.
   [[nodiscard]] bool known_passed() const;
+  [[nodiscard]] bool is_of_host() const;
+
+  friend bool operator==(Stamp, Stamp) = default;
 };
 
 /// A time, counted in the launches of the whole process.
@@ -36,36 +39,64 @@ enum class Work : std::uint8_t {
   kernel
 };
 
+/// A copy from page-locked memory to a GPU.
+struct Upload {
+  gpu::Backend* backend = nullptr;
+  Range dst;
+  Address src = 0;
+};
+
 /// One task at a time submits to a stream; every other member is thread-safe. A stream lives until
 /// the runtime ends and its count never restarts, so an old stamp stays true whoever borrows it.
 class alignas(128) Stream {
  public:
-  Stream(gpu::Backend& backend, int gpu, std::uint32_t id);
+  enum class Kind : std::uint8_t {
+    own,      ///< Apse's, on a GPU.
+    callers,  ///< Stands for one stream of the application's after another.
+    host      ///< A thread that works for tasks in the background.
+  };
+
+  Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
+  [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] int gpu() const { return handle_.gpu; }
+  [[nodiscard]] void* native() const { return handle_.handle; }
   [[nodiscard]] std::uint32_t id() const { return id_; }
   [[nodiscard]] Stamp end() { return {this, submitted_.load(std::memory_order_acquire)}; }
 
-  /// Queues `operation(gpu::Stream)` behind the stamps `after`.
+  /// Queues `operation(gpu::Stream)` behind the stamps `after`, which are of the same Ordering.
   template <class Operation>
   Stamp submit(std::span<const Stamp> after, Work work, Operation operation) {
-    const std::uint64_t wanted =
-        std::max(escaped_.load(std::memory_order_acquire), work == Work::kernel ? host_copy_ : 0);
-    if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
-    for (const Stamp earlier : after) {
-      if (earlier.stream == this || earlier.known_passed()) continue;
-      follow(earlier);
-      work = std::max(work, Work::copy);
-    }
+    work = prepare(after, work);
     operation(handle_);
-    const std::uint64_t count = submitted_.load(std::memory_order_relaxed) + 1;
-    if (work != Work::brief_copy) last_lengthy_ = count;
-    submitted_.store(count, std::memory_order_release);
-    return {this, count};
+    return count(work);
   }
+
+  /// As submit(), but the driver gets the copy only when anyone needs it to be under way.
+  Stamp hold(std::span<const Stamp> after, const Upload& upload);
+
+  /// For the submitter: calls `change(Upload&)`, unless the latest operation is no longer held.
+  template <class Change>
+  bool amend(Change change) {
+    const std::lock_guard lock{recording_};
+    return is_holding_.load(std::memory_order_relaxed) && change(held_);
+  }
+
+  void release_held() {
+    if (is_holding_.load(std::memory_order_acquire)) release_held_now();
+  }
+
+  /// For the submitter: stands for whatever the application has queued by itself.
+  Stamp count_foreign_work() { return count(Work::kernel); }
+
+  /// For the submitter of a Kind::callers stream, whose earlier work has passed.
+  void stand_for(void* native) { handle_.handle = native; }
+
+  /// Gives a stamp its event now. Once the last has one, the native stream is not touched again.
+  void mark(std::uint64_t count);
 
   /// Says that someone may wait for this stamp at any time. It then gets an event before more work
   /// is queued: one recorded later would wait for that work too.
@@ -101,13 +132,37 @@ class alignas(128) Stream {
   };
   class MarkInUse;
 
+  /// Returns what the operation amounts to, with its wait for `after`.
+  Work prepare(std::span<const Stamp> after, Work work) {
+    release_held();
+    const std::uint64_t wanted =
+        std::max(escaped_.load(std::memory_order_acquire), work == Work::kernel ? host_copy_ : 0);
+    if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
+    for (const Stamp earlier : after) {
+      if (earlier.stream == this || earlier.known_passed()) continue;
+      follow(earlier);
+      work = std::max(work, Work::copy);
+    }
+    return work;
+  }
+
+  Stamp count(Work work) {
+    const std::uint64_t count = submitted_.load(std::memory_order_relaxed) + 1;
+    if (work != Work::brief_copy) last_lengthy_ = count;
+    submitted_.store(count, std::memory_order_release);
+    return {this, count};
+  }
+
+  void release_held_now();
+  void queue_held();
   void follow(Stamp earlier);
-  void mark(std::uint64_t count);
   void complete(std::uint64_t count);
 
-  gpu::Backend& backend_;
-  const gpu::Stream handle_;
+  gpu::Ordering& ordering_;
+  gpu::Stream handle_;
   const std::uint32_t id_;
+  const Kind kind_;
+  std::atomic<bool> is_holding_{false};
   std::atomic<std::uint64_t> submitted_{0};
   std::atomic<std::uint64_t> completed_{0};
   std::atomic<std::uint64_t> escaped_{0};
@@ -115,11 +170,13 @@ class alignas(128) Stream {
   std::uint64_t host_copy_ = 0;
   std::uint64_t last_lengthy_ = 0;
 
-  std::mutex recording_;   ///< Keeps marks in the stream's order.
+  std::mutex recording_;  ///< Keeps marks and the held copy in the stream's order.
+  Upload held_;
   SpinLock marks_lock_;    ///< Never held across a driver call.
   std::list<Mark> marks_;  ///< By rising count.
 };
 
 inline bool Stamp::known_passed() const { return stream->known_passed(count); }
+inline bool Stamp::is_of_host() const { return stream->kind() == Stream::Kind::host; }
 
 }  // namespace apse::impl

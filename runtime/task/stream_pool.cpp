@@ -1,25 +1,57 @@
 #include "runtime/task/stream_pool.hpp"
 
 #include <exception>
+#include <utility>
 
 #include "base/failure.hpp"
 
 namespace apse::impl {
 
-StreamPool::StreamPool(gpu::Backend& backend, int gpu_count)
-    : backend_{backend}, idle_(static_cast<std::size_t>(gpu_count)), by_id_(kMaxStreams) {}
+StreamPool::StreamPool(gpu::Backend& backend, int gpu_count, std::function<void()> on_start)
+    : backend_{backend},
+      host_queues_{std::move(on_start)},
+      idle_{gpu_count},
+      handed_back_{gpu_count},
+      by_id_(kMaxStreams) {}
 
-Stream& StreamPool::borrow(int gpu) {
-  std::unique_lock lock{mutex_};
-  if (auto& idle = idle_[static_cast<std::size_t>(gpu)]; !idle.empty()) {
-    Stream& stream = *idle.back();
-    idle.pop_back();
-    return stream;
+Stream& StreamPool::borrow(int sublocale) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (auto& idle = idle_[sublocale]; !idle.empty()) {
+      Stream& stream = *idle.back();
+      idle.pop_back();
+      return stream;
+    }
   }
+  return sublocale == APSE_HOST ? add(host_queues_, Stream::Kind::host, sublocale)
+                                : add(backend_, Stream::Kind::own, sublocale);
+}
+
+// Counts stand for an order, so one that is still busy cannot stand for another stream.
+Stream& StreamPool::borrow_for(gpu::Stream callers) {
+  backend_.check_foreign_stream(callers);
+  Stream* stream = nullptr;
+  {
+    const std::lock_guard lock{mutex_};
+    if (auto& waiting = handed_back_[callers.gpu]; !waiting.empty()) {
+      stream = waiting.front();
+      waiting.pop_front();
+    }
+  }
+  if (stream != nullptr && !stream->passed(stream->end().count)) {
+    give_back(*std::exchange(stream, nullptr));
+  }
+  if (stream == nullptr) stream = &add(backend_, Stream::Kind::callers, callers.gpu);
+  stream->stand_for(callers.handle);
+  return *stream;
+}
+
+Stream& StreamPool::add(gpu::Ordering& ordering, Stream::Kind kind, int sublocale) {
+  std::unique_lock lock{mutex_};
   if (next_id_ == kMaxStreams) fail(APSE_ERR_LIMIT, "all {} streams are in use", kMaxStreams);
   const std::uint32_t id = next_id_++;
   lock.unlock();
-  auto stream = std::make_unique<Stream>(backend_, gpu, id);
+  auto stream = std::make_unique<Stream>(ordering, kind, sublocale, id);
   lock.lock();
   by_id_[id] = all_.emplace_back(std::move(stream)).get();
   return *all_.back();
@@ -27,20 +59,36 @@ Stream& StreamPool::borrow(int gpu) {
 
 void StreamPool::give_back(Stream& stream) {
   const std::lock_guard lock{mutex_};
-  idle_[static_cast<std::size_t>(stream.gpu())].push_back(&stream);
+  if (stream.kind() == Stream::Kind::callers) {
+    handed_back_[stream.gpu()].push_back(&stream);
+  } else {
+    idle_[stream.gpu()].push_back(&stream);
+  }
 }
 
 Stream* StreamPool::find(std::uint32_t id) const {
   return id < kMaxStreams ? by_id_[id].load() : nullptr;
 }
 
+std::vector<Stream*> StreamPool::all_of_kind(Stream::Kind kind) {
+  const std::lock_guard lock{mutex_};
+  std::vector<Stream*> streams;
+  for (const auto& stream : all_) {
+    if (stream->kind() == kind) streams.push_back(stream.get());
+  }
+  return streams;
+}
+
 void StreamPool::drain() {
   std::exception_ptr first_fault;
-  for (const auto& stream : all_) {
-    try {
-      stream->wait(stream->end().count, /*is_submitter=*/true);
-    } catch (const Failure&) {
-      if (!first_fault) first_fault = std::current_exception();
+  // What the host's streams run may still be submitting to the others.
+  for (const auto kind : {Stream::Kind::host, Stream::Kind::callers, Stream::Kind::own}) {
+    for (Stream* const stream : all_of_kind(kind)) {
+      try {
+        stream->wait(stream->end().count, /*is_submitter=*/true);
+      } catch (const Failure&) {
+        if (!first_fault) first_fault = std::current_exception();
+      }
     }
   }
   if (first_fault) std::rethrow_exception(first_fault);

@@ -3,11 +3,15 @@
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "gpu/backend.hpp"
+#include "gpu/cpu/over_queues.hpp"
+#include "runtime/task/by_sublocale.hpp"
 #include "runtime/task/stream.hpp"
 
 namespace apse::impl {
@@ -15,10 +19,14 @@ namespace apse::impl {
 /// Thread-safe.
 class StreamPool {
  public:
-  StreamPool(gpu::Backend& backend, int gpu_count);
+  /// The threads of host streams begin with `on_start`.
+  StreamPool(gpu::Backend& backend, int gpu_count, std::function<void()> on_start);
 
-  /// An idle stream of `gpu`, or a new one.
-  Stream& borrow(int gpu);
+  /// An idle stream of a GPU or of APSE_HOST, or a new one.
+  Stream& borrow(int sublocale);
+  /// One that stands for a stream of the application's. Its last stamp is marked before it comes
+  /// back. Throws APSE_ERR_INVALID.
+  Stream& borrow_for(gpu::Stream callers);
   void give_back(Stream& stream);
 
   /// Null if no stream has this id. Takes no lock.
@@ -34,10 +42,15 @@ class StreamPool {
  private:
   static constexpr std::uint32_t kMaxStreams = 1 << 16;
 
+  Stream& add(gpu::Ordering& ordering, Stream::Kind kind, int sublocale);
+  std::vector<Stream*> all_of_kind(Stream::Kind kind);
+
   gpu::Backend& backend_;
+  gpu::cpu::OverQueues<gpu::Ordering> host_queues_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Stream>> all_;
-  std::vector<std::vector<Stream*>> idle_;  ///< By GPU.
+  BySublocale<std::vector<Stream*>> idle_;
+  BySublocale<std::deque<Stream*>> handed_back_;  ///< Of Kind::callers, oldest first.
   std::vector<std::atomic<Stream*>> by_id_;
   std::uint32_t next_id_ = 0;
   alignas(128) std::atomic<std::uint64_t> launches_{0};

@@ -33,7 +33,10 @@ class TaskThreads::Thread {
     index_ = index;
     set(State::busy);
   }
-  void join() { wait_while(State::busy); }
+  void join(const Yield& yield) {
+    while (yield && state_ == State::busy) yield();
+    wait_while(State::busy);
+  }
 
  private:
   enum class State : std::uint8_t { idle, busy, stopping };
@@ -72,11 +75,11 @@ class TaskThreads::Thread {
 TaskThreads::TaskThreads(std::function<void()> on_start) : on_start_{std::move(on_start)} {}
 TaskThreads::~TaskThreads() = default;
 
-void TaskThreads::run(std::int64_t count, const Body& body) {
+void TaskThreads::run(std::int64_t count, const Body& body, const Yield& yield) {
   const std::vector<Thread*> team = hire(static_cast<std::size_t>(count));
   std::int64_t index = 0;
   for (Thread* const thread : team) thread->start(body, index++);
-  for (Thread* const thread : team) thread->join();
+  for (Thread* const thread : team) thread->join(yield);
   // In reverse, so that the next team gives each index the same thread and its warm caches.
   const std::lock_guard lock{mutex_};
   idle_.insert(idle_.end(), team.rbegin(), team.rend());

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/spin.hpp"
+
 namespace apse::impl {
 
 /// Keeps its threads for reuse. Thread-safe, and may be called from its own threads.
@@ -22,7 +24,7 @@ class TaskThreads {
 
   /// Runs `body(i)`, which must not throw, for each i in [0, count), each on a thread of its own,
   /// and waits for them. Throws APSE_ERR_LIMIT, having started none, if it cannot have that many.
-  void run(std::int64_t count, const Body& body);
+  void run(std::int64_t count, const Body& body, const Yield& yield);
 
  private:
   class Thread;

@@ -14,28 +14,47 @@ namespace apse::impl {
 namespace {
 
 /// The entry above `top`, made if the stack has never been this deep.
-template <class Entry>
-Entry* above(std::vector<Entry>& stack, Entry* top) {
-  return top == &stack.back() ? &stack.emplace_back() : top + 1;
+template <class Entry, class... Args>
+Entry* above(std::vector<Entry>& stack, Entry* top, Args... args) {
+  return top == &stack.back() ? &stack.emplace_back(args...) : top + 1;
 }
 
 }  // namespace
 
 Timeline::Timeline(StreamPool& pool, int gpu_count)
     : pool_{pool},
-      gpu_count_{static_cast<std::size_t>(gpu_count)},
+      gpu_count_{gpu_count},
       frames_(1),
-      lines_(1),
+      lines_(1, Line{gpu_count}),
       frame_{frames_.data()},
       line_{lines_.data()},
-      spare_(gpu_count_) {
-  line_->streams.resize(gpu_count_);
-}
+      spare_{gpu_count} {}
 
 void Timeline::start_as_child_of(const Timeline& parent) {
   frame_->sublocale = parent.here();
   line_->frontier.add(parent.line_->frontier.all());
   kernels_ = parent.kernels_;
+}
+
+void Timeline::publish() {
+  line_->frontier.forget_passed();
+  for (const Stamp stamp : line_->frontier.all()) publish(stamp);
+}
+
+void Timeline::publish(Stamp stamp) const {
+  stamp.stream->release_held();
+  stamp.stream->escape(stamp.count);
+  // The application gives no notice before it queues more.
+  if (needs_care_) stamp.stream->mark(stamp.count);
+}
+
+void Timeline::yield_with(Yield yield) {
+  yield_ = [this, yield = std::move(yield)] {
+    is_yielding_ = needs_care_ = true;
+    yield();
+    is_yielding_ = false;
+    update_care();
+  };
 }
 
 void Timeline::finish() {
@@ -51,9 +70,14 @@ void Timeline::finish() {
     line_->has_work = false;
     std::fill(line_->streams.begin(), line_->streams.end(), nullptr);
     kernels_.clear();
+    handed_back_.clear();
+    yield_ = nullptr;
   }};
+  count_foreign_work();
+  for (Line& line : lines_) release_streams(line);
   // Whatever was left open, all of the task's work is on the streams that it borrowed.
   for (Stream* const stream : borrowed_) wait(stream->end());
+  wait_for(handed_back_);
   if (line_->has_work) wait_for_line();
 }
 
@@ -90,11 +114,11 @@ void Timeline::leave() {
 
 void Timeline::begin_branch(int sublocale) {
   push_frame(sublocale, /*opens_line=*/true);
-  line_ = above(lines_, line_);
+  line_ = above(lines_, line_, gpu_count_);
   Line& parent = line_[-1];
   parent.frontier.forget_passed();
   line_->frontier = parent.frontier;
-  line_->streams.assign(gpu_count_, nullptr);
+  std::fill(line_->streams.begin(), line_->streams.end(), nullptr);
   line_->has_work = false;
 }
 
@@ -105,11 +129,25 @@ std::optional<Stamp> Timeline::end_branch() {
     --frame_;
     frame_->branches.add(line_->frontier.all());
     for (Stream* const stream : line_->streams) {
-      if (stream != nullptr) spare_[static_cast<std::size_t>(stream->gpu())].push_back(stream);
+      if (stream != nullptr) spare_[stream->gpu()].push_back(stream);
     }
     --line_;
   }};
+  if (needs_care_) release_streams(*line_);
   return record();
+}
+
+Stamp Timeline::submit_to_host(std::span<const Stamp> also_after, std::function<void()> work) {
+  line_->frontier.add(also_after);
+  publish();
+  const std::span after = line_->frontier.all();
+  auto operation = [earlier = std::vector(after.begin(), after.end()), work = std::move(work)] {
+    for (const Stamp stamp : earlier) stamp.stream->wait(stamp.count, /*is_submitter=*/false);
+    work();
+  };
+  return advance(stream(APSE_HOST).submit({}, Work::copy, [&](gpu::Stream queue) {
+    gpu::cpu::queue_of(queue).push(std::move(operation));
+  }));
 }
 
 void Timeline::follow_event(Stamp stamp) {
@@ -146,17 +184,24 @@ std::optional<int> Timeline::busy_gpu() const {
 std::optional<Stamp> Timeline::record() {
   line_->frontier.forget_passed();
   if (line_->frontier.empty()) return std::nullopt;
-  Stamp stamp = line_->frontier.all().front();
+  const std::span stamps = line_->frontier.all();
+  Stamp stamp = stamps.front();
   // An empty operation gathers several stamps into one.
-  if (line_->frontier.all().size() > 1) {
-    stamp = submit(stamp.stream->gpu(), Work::copy, [](gpu::Stream /*unused*/) {});
+  if (stamps.size() > 1) {
+    stamp = std::ranges::any_of(stamps, &Stamp::is_of_host)
+                ? submit_to_host({}, [] {})
+                : submit(stamp.stream->gpu(), Work::copy, [](gpu::Stream /*unused*/) {});
   }
-  stamp.stream->escape(stamp.count);
+  publish(stamp);
   return stamp;
 }
 
 void Timeline::wait(Stamp stamp) const {
   if (stamp.known_passed()) return;
+  if (yield_) {
+    while (!stamp.stream->passed(stamp.count)) yield_();
+    return;
+  }
   const bool is_ours =
       std::find(borrowed_.begin(), borrowed_.end(), stamp.stream) != borrowed_.end();
   stamp.stream->wait(stamp.count, is_ours);
@@ -180,18 +225,18 @@ void Timeline::fence() {
   }
 }
 
-Stream& Timeline::take_stream(int gpu) {
-  Stream& stream = line_ == lines_.data() ? *borrowed_.emplace_back(&pool_.borrow(gpu))
-                                          : take_branch_stream(gpu);
-  line_->streams[static_cast<std::size_t>(gpu)] = &stream;
+Stream& Timeline::take_stream(int sublocale) {
+  Stream& stream = line_ == lines_.data() ? *borrowed_.emplace_back(&pool_.borrow(sublocale))
+                                          : take_branch_stream(sublocale);
+  line_->streams[sublocale] = &stream;
   return stream;
 }
 
 // A branch must not wait for another, so it wants a stream with nothing on it. A few brief copies
 // are worth queueing behind, though: they share the link anyway, and changing streams costs the
 // driver more. The latest such stream is the warmest.
-Stream& Timeline::take_branch_stream(int gpu) {
-  auto& spare = spare_[static_cast<std::size_t>(gpu)];
+Stream& Timeline::take_branch_stream(int sublocale) {
+  auto& spare = spare_[sublocale];
   const auto latest =
       std::find_if(spare.rbegin(), spare.rend(), std::mem_fn(&Stream::is_nearly_idle));
   auto chosen = latest != spare.rend() ? std::prev(latest.base()) : spare.end();
@@ -201,7 +246,7 @@ Stream& Timeline::take_branch_stream(int gpu) {
   }
   if (chosen == spare.end()) {
     if (spare.size() < APSE_MAX_INDEPENDENT_BRANCHES) {
-      return *borrowed_.emplace_back(&pool_.borrow(gpu));
+      return *borrowed_.emplace_back(&pool_.borrow(sublocale));
     }
     chosen = spare.begin();
   }

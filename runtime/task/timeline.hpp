@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/spin.hpp"
+#include "runtime/task/by_sublocale.hpp"
 #include "runtime/task/stamp_set.hpp"
 #include "runtime/task/stream.hpp"
 #include "runtime/task/stream_pool.hpp"
@@ -24,8 +27,21 @@ class Timeline {
 
   /// Starts a task where `parent` is, behind its operations so far. The parent is blocked.
   void start_as_child_of(const Timeline& parent);
+  /// Lets anyone wait for the line's operations so far while the task goes on.
+  void publish();
   /// Ends a task: waits for its work, and returns its streams even if that failed.
   void finish();
+
+  /// Comes first in each of the application's calls. Throws APSE_ERR_STATE inside a yield.
+  void begin_call() {
+    if (needs_care_) [[unlikely]]
+      take_care();
+  }
+
+  /// From now until finish(), waits call `yield` instead of blocking.
+  void yield_with(Yield yield);
+  [[nodiscard]] const Yield& yield() const { return yield_; }
+  [[nodiscard]] bool is_yielding() const { return is_yielding_; }
 
   void enter(int sublocale);
   void leave();
@@ -35,22 +51,46 @@ class Timeline {
   /// Queues `operation(gpu::Stream)` as the next operation of the current line.
   template <class Operation>
   Stamp submit(int gpu, Work work, Operation operation) {
-    const Stamp stamp = stream(gpu).submit(line_->frontier.all(), work, operation);
-    line_->frontier.clear();
-    line_->frontier.add(stamp);
-    line_->has_work = true;
+    const Stamp stamp = advance(stream(gpu).submit(line_->frontier.all(), work, operation));
     if (work == Work::kernel) note_kernel(stamp, pool_.tick());
     return stamp;
   }
 
-  /// The stream on which the current line's operations for `gpu` go.
-  Stream& stream(int gpu) {
-    Stream* const stream = line_->streams[static_cast<std::size_t>(gpu)];
-    return stream != nullptr ? *stream : take_stream(gpu);
+  /// As submit(), but see Stream::hold().
+  Stamp hold(int gpu, const Upload& upload) {
+    const Stamp stamp = advance(stream(gpu).hold(line_->frontier.all(), upload));
+    // Work that the application queues by itself would overtake it.
+    if (needs_care_) stamp.stream->release_held();
+    return stamp;
   }
 
-  /// Makes the line's later operations follow a stamp of any task.
-  void follow(Stamp stamp) { line_->frontier.add(stamp); }
+  /// Whether the next operation would follow exactly this one.
+  [[nodiscard]] bool is_latest(Stamp stamp) const {
+    const std::span frontier = line_->frontier.all();
+    return frontier.size() == 1 && frontier[0] == stamp &&
+           line_->streams[stamp.stream->gpu()] == stamp.stream;
+  }
+
+  /// The last operation of a branch: a host thread runs `work`, which must not throw, after the
+  /// line's operations and the stamps `also_after`.
+  Stamp submit_to_host(std::span<const Stamp> also_after, std::function<void()> work);
+
+  /// The stream on which the current line's operations for a sublocale go.
+  Stream& stream(int sublocale) {
+    Stream* const stream = line_->streams[sublocale];
+    return stream != nullptr ? *stream : take_stream(sublocale);
+  }
+
+  /// The line's native stream for `gpu`, on which the application may queue work between its calls.
+  void* expose_stream(int gpu);
+  /// Makes a stream of the application's the line's, and exposes it.
+  void use_stream(gpu::Stream callers);
+  /// Ends both.
+  void release_stream(int gpu);
+
+  /// Makes the line's later operations follow a stamp of any task. A GPU cannot follow a host
+  /// thread, so such a stamp is waited for.
+  void follow(Stamp stamp) { stamp.is_of_host() ? wait(stamp) : line_->frontier.add(stamp); }
   /// Likewise, where the work behind the stamp is unknown and may be a kernel.
   void follow_event(Stamp stamp);
   /// One stamp for the line's operations so far, for anyone to wait on. None if all are done.
@@ -76,8 +116,12 @@ class Timeline {
 
  private:
   struct Line {
-    StampSet frontier;             ///< What the next operation follows.
-    std::vector<Stream*> streams;  ///< By GPU; null until used.
+    explicit Line(int gpu_count) : streams{gpu_count}, set_aside{gpu_count} {}
+
+    StampSet frontier;               ///< What the next operation follows.
+    BySublocale<Stream*> streams;    ///< Null until used.
+    std::vector<Stream*> exposed;    ///< Those of them that the application knows.
+    BySublocale<Stream*> set_aside;  ///< What a stream of the application's has replaced.
     bool has_work = false;  ///< Whether it has queued or followed anything since it last waited.
   };
 
@@ -94,26 +138,43 @@ class Timeline {
     Tick launched{};
   };
 
+  Stamp advance(Stamp stamp) {
+    line_->frontier.clear();
+    line_->frontier.add(stamp);
+    line_->has_work = true;
+    return stamp;
+  }
+
+  void publish(Stamp stamp) const;
+  void take_care();
+  void update_care();
+  void count_foreign_work();
+  void release_stream(Line& line, Stream& stream);
+  void release_streams(Line& line);
   void note_kernel(Stamp stamp, Tick launched);
   std::span<const Stamp> find_kernels_since(Tick time);
   void push_frame(int sublocale, bool opens_line);
   void expect_innermost(bool is_branch) const;
   void wait_for(StampSet& stamps) const;
-  Stream& take_stream(int gpu);
-  Stream& take_branch_stream(int gpu);
+  Stream& take_stream(int sublocale);
+  Stream& take_branch_stream(int sublocale);
 
   StreamPool& pool_;
-  const std::size_t gpu_count_;
+  const int gpu_count_;
+  bool needs_care_ = false;  ///< A stream is exposed, or the task is yielding.
+  bool is_yielding_ = false;
   // Stacks whose popped entries keep their storage.
   std::vector<Frame> frames_;
   std::vector<Line> lines_;
   Frame* frame_;
   Line* line_;
-  /// By GPU, the streams of ended branches, least recently used first.
-  std::vector<std::vector<Stream*>> spare_;
+  /// The streams of ended branches, least recently used first.
+  BySublocale<std::vector<Stream*>> spare_;
   std::vector<Stream*> borrowed_;
+  StampSet handed_back_;  ///< The ends of the work on the application's streams.
   std::vector<Kernel> kernels_;
   StampSet recent_kernels_;
+  Yield yield_;
 };
 
 }  // namespace apse::impl

@@ -24,11 +24,12 @@ void Copier::copy(const Located& dst, const Located& src) {
 
 void Copier::put(const Located& dst, const Located& src) {
   // The CPU may read the source now only if none of the task's kernels can be writing it.
-  if (dst.on_device() && src.is_pinned() && src.range.bytes() <= kOutboxBytes &&
-      timeline_.kernels_since(src.block->born).empty()) {
+  if (dst.on_device() && !src.on_device() && src.range.bytes() <= kOutboxBytes &&
+      (!src.is_pinned() || timeline_.kernels_since(src.block->born).empty())) {
     wait_for_host_access(src, Access::read);
     follow_uses(dst, Access::any);
-    return upload(dst, src.range.begin);
+    return src.range.bytes() <= kSmallPutBytes ? put_small(dst, src.range.begin)
+                                               : upload(dst, src.range.begin);
   }
   follow_conflicts(dst, src);
   copy(dst, src);
@@ -39,6 +40,11 @@ void Copier::get(const Located& dst, const Located& src) {
   follow_conflicts(dst, src);
   copy(dst, src);
   timeline_.wait_for_line();
+}
+
+bool Copier::occupies_the_cpu(const Located& dst, const Located& src, std::size_t bytes) {
+  if (dst.on_device()) return !src.on_device() && !src.is_pinned() && bytes > kOutboxBytes;
+  return !src.on_device() || !dst.is_pinned();
 }
 
 void Copier::wait_for_host_access(const Located& memory, Access access) {
@@ -110,18 +116,6 @@ void Copier::move_bytes(Workers& team, Address dst, Address src, std::size_t byt
   } else {
     move_slice(team, {dst, src, static_cast<std::int64_t>(bytes)}, {0, bytes}, stores);
   }
-}
-
-// Small uploads share one buffer, so that a run of them needs no allocation and no event each.
-Located Copier::outbox_slot(int gpu, std::size_t bytes) {
-  if (!outbox_ || outbox_used_ + bytes > kOutboxBytes) {
-    outbox_.reset();
-    outbox_ = allocator_.buffer(pools_.staging_near(gpu), kOutboxBytes);
-    outbox_used_ = 0;
-  }
-  const Located slot = Located::in(*outbox_).part(outbox_used_, bytes);
-  outbox_used_ += round_up(bytes, 16);
-  return slot;
 }
 
 void Copier::upload(const Located& dst, Address src) {

@@ -47,12 +47,27 @@ class Copier {
   /// Makes the line follow the copies of any task that use `memory` in these ways.
   void follow_uses(const Located& memory, Access accesses);
 
+  /// Whether a copy would keep the CPU waiting or busy for more than a moment.
+  [[nodiscard]] static bool occupies_the_cpu(const Located& dst, const Located& src,
+                                             std::size_t bytes);
+
   /// Gives back the buffer that small uploads share.
-  void release_buffers() { outbox_.reset(); }
+  void release_buffers() {
+    outbox_.reset();
+    small_puts_ = {};
+  }
 
  private:
   /// Up to this size, copying the source aside is quicker than waiting for the transfer.
   static constexpr std::size_t kOutboxBytes = 64 * KiB;
+  /// A put up to this size waits for neighbours: its bytes cost less than a call to the driver.
+  static constexpr std::size_t kSmallPutBytes = KiB;
+
+  /// The latest run of them. Its bytes are the last in the outbox.
+  struct SmallPuts {
+    Stamp stamp;
+    const Block* block = nullptr;
+  };
 
   /// The GPU whose stream carries a transfer.
   [[nodiscard]] int carrier(const Located& dst, const Located& src) const;
@@ -63,6 +78,8 @@ class Copier {
   void follow_conflicts(const Located& dst, const Located& src);
 
   Located outbox_slot(int gpu, std::size_t bytes);
+  void put_small(const Located& dst, Address src);
+  bool join_small_puts(const Located& dst, Address src);
 
   std::optional<int> gpu_to_relay(const Located& dst, const Located& src);
   bool queue_between_pinned(const Located& dst, const Located& src);
@@ -96,6 +113,7 @@ class Copier {
   Allocator& allocator_;
   Allocator::Buffer outbox_;
   std::size_t outbox_used_ = 0;
+  SmallPuts small_puts_;
   StampSet conflicts_;  ///< Kept between calls only for its storage.
 };
 

@@ -31,12 +31,13 @@ Located locate_hull(const Pools& pools, const char* role, const StridedEnd& end,
 
 }  // namespace
 
-void copy_strided(Copier& copier, const Pools& pools, const StridedEnd& dst, const StridedEnd& src,
-                  std::span<const std::int64_t> counts, std::size_t element_bytes) {
+std::optional<BoxCopy> check_strided(const Pools& pools, const StridedEnd& dst,
+                                     const StridedEnd& src, std::span<const std::int64_t> counts,
+                                     std::size_t element_bytes) {
   for (std::size_t d = 0; d < counts.size(); ++d) {
     if (counts[d] < 0) fail(APSE_ERR_INVALID, "counts[{}] is negative: {}", d, counts[d]);
   }
-  if (element_bytes == 0 || std::ranges::count(counts, 0) > 0) return;
+  if (element_bytes == 0 || std::ranges::count(counts, 0) > 0) return std::nullopt;
   if (element_bytes >= kAddressLimit) {
     fail(APSE_ERR_INVALID, "an element of {} bytes overflows", element_bytes);
   }
@@ -49,8 +50,8 @@ void copy_strided(Copier& copier, const Pools& pools, const StridedEnd& dst, con
     box.all_dimensions[box.rank++] = {counts[d], checked_product(dst.strides[d], element),
                                       checked_product(src.strides[d], element)};
   }
-  const Located to = locate_hull(pools, "destination", dst, box, &Dimension::dst_stride);
-  copier.copy_box(to, locate_hull(pools, "source", src, box, &Dimension::src_stride), box);
+  return BoxCopy{locate_hull(pools, "destination", dst, box, &Dimension::dst_stride),
+                 locate_hull(pools, "source", src, box, &Dimension::src_stride), box};
 }
 
 }  // namespace apse::impl

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "runtime/memory/pools.hpp"
-#include "runtime/transfer/copier.hpp"
+#include "runtime/transfer/box.hpp"
 
 namespace apse::impl {
 
@@ -15,8 +16,21 @@ struct StridedEnd {
   std::span<const std::int64_t> strides;  ///< In elements.
 };
 
-/// Checks everything before it copies anything. Throws APSE_ERR_INVALID.
-void copy_strided(Copier& copier, const Pools& pools, const StridedEnd& dst, const StridedEnd& src,
-                  std::span<const std::int64_t> counts, std::size_t element_bytes);
+/// A checked copy. `dst` and `src` are the hulls of its ends.
+struct BoxCopy {
+  Located dst;
+  Located src;
+  Box box;
+
+  static BoxCopy contiguous(const Located& dst, const Located& src) {
+    return {
+        dst, src, {dst.range.begin, src.range.begin, static_cast<std::int64_t>(dst.range.bytes())}};
+  }
+};
+
+/// Empty if there is nothing to copy. Throws APSE_ERR_INVALID.
+std::optional<BoxCopy> check_strided(const Pools& pools, const StridedEnd& dst,
+                                     const StridedEnd& src, std::span<const std::int64_t> counts,
+                                     std::size_t element_bytes);
 
 }  // namespace apse::impl

@@ -2,7 +2,7 @@
 #include <array>
 #include <string>
 
-#include "tests/seam/images.hpp"
+#include "tests/images/images.hpp"
 #include "tests/seam/seam_test.hpp"
 
 namespace apse::test {

@@ -7,7 +7,7 @@
 #include "gpu/cpu/cpu_backend.hpp"
 #include "runtime/config/settings.hpp"
 #include "runtime/process/backend_choice.hpp"
-#include "tests/seam/images.hpp"
+#include "tests/images/images.hpp"
 
 namespace apse::test {
 

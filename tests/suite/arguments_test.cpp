@@ -2,6 +2,7 @@
 #include <array>
 #include <memory>
 
+#include "tests/images/parameters.hpp"
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
@@ -45,11 +46,6 @@ TEST_F(Arguments, AClosureOfAnySizeIsCopiedByItsLaunch) {
   expect_each_launch_to_keep_its_closure<40'000>(new_gate());
   expect_each_launch_to_keep_its_closure<200'000>(new_gate());
 }
-
-template <std::size_t kAlignment>
-struct alignas(kAlignment) Aligned {
-  std::int64_t value;
-};
 
 /// Writes each value, or -1 for one that is misaligned.
 APSE_KERNEL void report(view<std::int64_t> out, const char* a, const double* b, const short* c,

@@ -4,6 +4,7 @@
 
 #include <apse/forall.hpp>
 #include <array>
+#include <functional>
 
 #include "tests/support/hidden_launch.hpp"
 
@@ -30,13 +31,22 @@ struct WaitAtGate {
   }
 };
 
+template <class Launch>
+void launch_waiter(GateWords* words, Launch launch) {
+  const detail::loop_bounds once{0, 1};
+  const WaitAtGate body{words};
+  launch(*detail::loop_kernel<WaitAtGate>::get(),
+         std::array{detail::argument(once), detail::argument(body)});
+}
+
 }  // namespace
 
 void Gate::hold(place gpu) const {
-  const detail::loop_bounds once{0, 1};
-  const WaitAtGate body{words_};
-  const std::array args{detail::argument(once), detail::argument(body)};
-  launch_as_a_copy(gpu.sublocale(), *detail::loop_kernel<WaitAtGate>::get(), args);
+  launch_waiter(words_, std::bind_front(launch_as_a_copy, gpu.sublocale()));
+}
+
+void Gate::hold_natively(void* stream) const {
+  launch_waiter(words_, std::bind_front(launch_natively, stream));
 }
 
 void Gate::hold_by_kernel() const { forall(1, WaitAtGate{words_}); }

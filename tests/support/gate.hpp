@@ -22,6 +22,8 @@ class Gate {
   /// Holds the calling task's stream for `gpu`. To the runtime this is no kernel, so it says
   /// nothing about which blocks are in use.
   void hold(place gpu) const;
+  /// Likewise for a native stream of GPU 0, and the runtime sees nothing of it.
+  void hold_natively(void* stream) const;
   /// Likewise, but as an ordinary `forall` here.
   void hold_by_kernel() const;
 

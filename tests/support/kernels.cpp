@@ -4,6 +4,8 @@
 
 #include <apse/forall.hpp>
 
+#include "gpu/cpu/queue.hpp"
+
 namespace apse::test {
 namespace {
 
@@ -30,9 +32,42 @@ __global__ void add_thread_number(view<std::int64_t> values, std::int64_t factor
   const std::int64_t n = block * blockDim.x * blockDim.y * blockDim.z + thread;
   values[n] += n * factor;
 }
+
+__global__ void double_each(view<std::int64_t> values) { values[threadIdx.x] *= 2; }
 #endif
 
 }  // namespace
+
+#if defined(APSE_DETAIL_CUDA)
+#define VENDOR(name) cuda##name
+#elif defined(APSE_DETAIL_HIP)
+#define VENDOR(name) hip##name
+#endif
+
+void double_natively(void* stream, view<std::int64_t> values) {
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  if (runs_on_a_gpu()) {
+    const auto threads = static_cast<unsigned>(values.size());
+    return double_each<<<1, threads, 0, static_cast<VENDOR(Stream_t)>(stream)>>>(values);
+  }
+#endif
+  static_cast<impl::gpu::cpu::Queue*>(stream)->push([values] {
+    for (std::int64_t& value : values) value *= 2;
+  });
+}
+
+void with_a_capturing_stream([[maybe_unused]] void (*body)(void* stream)) {
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  VENDOR(Stream_t) stream{};
+  VENDOR(Graph_t) graph{};
+  static_cast<void>(VENDOR(StreamCreateWithFlags)(&stream, VENDOR(StreamNonBlocking)));
+  static_cast<void>(VENDOR(StreamBeginCapture)(stream, VENDOR(StreamCaptureModeGlobal)));
+  body(stream);
+  static_cast<void>(VENDOR(StreamEndCapture)(stream, &graph));
+  static_cast<void>(VENDOR(GraphDestroy)(graph));
+  static_cast<void>(VENDOR(StreamDestroy)(stream));
+#endif
+}
 
 void add_to_each(view<std::int64_t> values, std::int64_t amount) {
   forall(values.size(), [=] APSE_KERNEL(std::int64_t i) { values[i] += amount; });

@@ -17,6 +17,9 @@ void do_nothing();
 apse_kernel_info add_thread_number_kernel();
 
 // The vendor's runtime, as an application beside Apse would use it.
+/// Doubles each value, in a launch that Apse does not see.
+void double_natively(void* stream, view<std::int64_t> values);
+void with_a_capturing_stream(void (*body)(void* stream));
 int applications_last_driver_error();
 void choose_a_device_as_the_application();
 const void* applications_current_context();

@@ -19,6 +19,9 @@ class Probe::Wrapper final : public Backend {
   std::vector<Card> cards() const override { return inner_->cards(); }
   std::vector<int> open(std::span<const int> cards) override { return inner_->open(cards); }
   bool reaches(int from, int to) const override { return noting(Call::other).reaches(from, to); }
+  std::optional<int> attribute(int gpu, int which) const override {
+    return noting(Call::other).attribute(gpu, which);
+  }
 
   std::size_t granule(Space space) const override {
     return probe_.hides_mapping_ ? 0 : inner_->granule(space);
@@ -52,6 +55,14 @@ class Probe::Wrapper final : public Backend {
   void wait_event(Event event) override { noting(Call::wait_event).wait_event(event); }
   void follow(Stream stream, Event event) override { noting(Call::follow).follow(stream, event); }
 
+  void check_foreign_stream(Stream stream) override {
+    noting(Call::other).check_foreign_stream(stream);
+  }
+  Adoption adopt(Space space, Range range) override {
+    return noting(Call::adopt).adopt(space, range);
+  }
+  void disown(Space space, Range range) override { noting(Call::disown).disown(space, range); }
+
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
     noting(Call::copy).copy(stream, dst, src, bytes, direction);
@@ -66,6 +77,9 @@ class Probe::Wrapper final : public Backend {
     noting(Call::fill).fill(stream, dst, word, width);
   }
   void* load(int gpu, void* code) override { return noting(Call::load).load(gpu, code); }
+  std::optional<Signature> signature(int gpu, void* function) override {
+    return noting(Call::other).signature(gpu, function);
+  }
   void launch(Stream stream, const Launch& launch) override {
     noting(Call::launch).launch(stream, launch);
   }
@@ -75,6 +89,12 @@ class Probe::Wrapper final : public Backend {
   }
   void* find_function(int gpu, Module module, const std::string& name) override {
     return noting(Call::load).find_function(gpu, module, name);
+  }
+  void preload_module(int gpu, Module module) override {
+    noting(Call::other).preload_module(gpu, module);
+  }
+  Range find_variable(int gpu, Module module, const std::string& name) override {
+    return noting(Call::other).find_variable(gpu, module, name);
   }
   void unload_module(Module module) override { noting(Call::other).unload_module(module); }
 

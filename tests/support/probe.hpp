@@ -18,6 +18,8 @@ enum class Call : std::uint8_t {
   unmap,
   allocate,
   free,
+  adopt,
+  disown,
   create_stream,
   stream_done,
   wait_stream,

@@ -21,6 +21,12 @@ constexpr impl::gpu::Space kGateSpace{impl::gpu::Space::Kind::pinned, impl::gpu:
 
 const Probe* running_probe = nullptr;
 
+void launch_unseen(impl::gpu::Stream stream, apse_kernel& kernel, std::span<const apse_arg> args) {
+  impl::gpu::Backend& backend = running_probe->inner();
+  backend.launch(stream,
+                 {kernel.code_for(backend, stream.gpu).function, {{1, 1, 1}, {1, 1, 1}, 0}, args});
+}
+
 ::testing::AssertionResult matches(apse_status status, std::string_view message,
                                    apse_status expected,
                                    std::initializer_list<std::string_view> words) {
@@ -87,10 +93,13 @@ Gate RuntimeTest::new_gate() {
 }
 
 void launch_as_a_copy(int gpu, apse_kernel& kernel, std::span<const apse_arg> args) {
-  impl::gpu::Backend& backend = running_probe->inner();
-  const impl::gpu::Launch launch{kernel.function(backend, gpu), {{1, 1, 1}, {1, 1, 1}, 0}, args};
-  impl::current_task().timeline.submit(
-      gpu, impl::Work::copy, [&](impl::gpu::Stream stream) { backend.launch(stream, launch); });
+  impl::current_task().timeline.submit(gpu, impl::Work::copy, [&](impl::gpu::Stream stream) {
+    launch_unseen(stream, kernel, args);
+  });
+}
+
+void launch_natively(void* stream, apse_kernel& kernel, std::span<const apse_arg> args) {
+  launch_unseen({0, stream}, kernel, args);
 }
 
 place gpu(int index) { return host.gpu(index % host.gpu_count()); }

@@ -43,6 +43,30 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name
   });
 }
 
+// Those that have been asked for by name are all that it knows.
+CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
+  return serve(
+      [&] { *count = static_cast<unsigned>(state().libraries.at(library).kernels.size()); });
+}
+
+CUresult cuLibraryEnumerateKernels(CUkernel* kernels, unsigned count, CUlibrary library) {
+  return serve([&] {
+    for (const auto& [name, kernel] : state().libraries.at(library).kernels) {
+      if (count-- == 0) return;
+      *kernels++ = kernel;
+    }
+  });
+}
+
+CUresult cuLibraryGetGlobal(CUdeviceptr* /*address*/, std::size_t* /*bytes*/, CUlibrary library,
+                            const char* /*name*/) {
+  return answer([&] {
+    current_device();
+    state().libraries.at(library);
+    return CUDA_ERROR_NOT_FOUND;
+  });
+}
+
 CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   return serve([&] {
     Device* const device = &current_device();
@@ -53,6 +77,26 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
 }
 
 CUresult cuFuncLoad(CUfunction function) {
+  return serve([&] { current_function(function); });
+}
+
+// No kernel has parameters.
+CUresult cuFuncGetParamInfo(CUfunction function, std::size_t /*index*/, std::size_t* /*offset*/,
+                            std::size_t* /*bytes*/) {
+  return answer([&] {
+    current_function(function);
+    return CUDA_ERROR_INVALID_VALUE;
+  });
+}
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
+  return serve([&] {
+    current_function(function);
+    *value = which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute /*which*/, int /*value*/) {
   return serve([&] { current_function(function); });
 }
 

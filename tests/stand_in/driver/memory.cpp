@@ -257,6 +257,33 @@ CUresult cuMemHostAlloc(void** pointer, std::size_t bytes, unsigned flags) {
   });
 }
 
+// Memory that the driver did not make has no second address, so it cannot be played.
+CUresult cuMemHostRegister(void* /*pointer*/, std::size_t /*bytes*/, unsigned /*flags*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+CUresult cuMemHostUnregister(void* /*pointer*/) { return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED; }
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void** into,
+                                CUdeviceptr address) {
+  return serve([&] {
+    const auto found = mapping_at(address);
+    if (found == state().mappings.end()) return;
+    const int card = found->second->memory->location().card;
+    const auto& devices = state().devices;
+    for (unsigned i = 0; i < count; ++i) {
+      if (which[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+        *static_cast<unsigned*>(into[i]) = card < 0 ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+      } else if (which[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL) {
+        *static_cast<int*>(into[i]) =
+            static_cast<int>(std::ranges::find(devices, card, &Device::card) - devices.begin());
+      } else {
+        require_valid(which[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER, "the attribute is unknown");
+        *static_cast<CUdeviceptr*>(into[i]) = address;
+      }
+    }
+  });
+}
+
 CUresult cuMemFree(CUdeviceptr address) {
   return serve([&] { free_plain(address, /*on_device=*/true); });
 }

@@ -81,6 +81,13 @@ CUresult cuStreamSynchronize(CUstream handle) {
   });
 }
 
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
+  return serve([&] {
+    state().streams.at(handle);
+    *status = CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
 // The event may be any context's, and later records of it do not count.
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return serve([&] {

@@ -1,5 +1,5 @@
 // The images are part of the program, so that it can be taken to another machine alone.
-#include "tests/seam/images.hpp"
+#include "tests/images/images.hpp"
 
 #include "base/embed.hpp"
 

@@ -7,7 +7,7 @@
 
 namespace apse::test {
 
-/// image_kernels.cpp as a shared object for the CPU, and otherwise from this build's GPU compiler.
+/// kernels.cpp as a shared object for the CPU, and otherwise from this build's GPU compiler.
 std::span<const std::byte> image_for(apse_backend backend);
 
 }  // namespace apse::test

@@ -1,0 +1,84 @@
+// Streams and events made of Queues.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/failure.hpp"
+#include "gpu/cpu/queue.hpp"
+#include "gpu/ordering.hpp"
+
+namespace apse::impl::gpu::cpu {
+
+inline Queue& queue_of(Stream stream) { return *static_cast<Queue*>(stream.handle); }
+
+/// Implements the Ordering in `Base`.
+template <class Base>
+class OverQueues : public Base {
+ public:
+  /// Each queue's thread begins with `on_start`.
+  explicit OverQueues(std::function<void()> on_start) : on_start_{std::move(on_start)} {}
+
+  Stream create_stream(int gpu, const std::string& name) override {
+    const std::lock_guard lock{mutex_};
+    return {gpu, gpus_.emplace(new Queue{name, on_start_}, gpu).first->first};
+  }
+  void destroy_stream(Stream stream) override {
+    {
+      const std::lock_guard lock{mutex_};
+      gpus_.erase(stream.handle);
+    }
+    delete &queue_of(stream);
+  }
+  bool stream_done(Stream stream) override { return end_of(stream).reached(); }
+  void wait_stream(Stream stream) override { end_of(stream).wait(); }
+
+  Event create_event(int gpu) override { return {gpu, new Point}; }
+  void destroy_event(Event event) override { delete &point_of(event); }
+  void record(Event event, Stream stream) override {
+    if (event.gpu != stream.gpu) {
+      fail(APSE_ERR_BACKEND, "an event of GPU {} was recorded on a stream of GPU {}", event.gpu,
+           stream.gpu);
+    }
+    point_of(event) = end_of(stream);
+  }
+  bool event_done(Event event) override { return point_of(event).reached(); }
+  void wait_event(Event event) override { point_of(event).wait(); }
+  void follow(Stream stream, Event event) override {
+    const Point point = point_of(event);
+    if (!point.reached()) queue_of(stream).push([point] { point.wait(); });
+  }
+
+ protected:
+  /// The GPU that a stream was created for. Empty if its handle is no live one.
+  std::optional<int> gpu_of(Stream stream) {
+    const std::lock_guard lock{mutex_};
+    const auto found = gpus_.find(stream.handle);
+    return found != gpus_.end() ? std::optional{found->second} : std::nullopt;
+  }
+
+ private:
+  /// What an event last recorded. Streams outlive all work that waits for them.
+  struct Point {
+    Queue* queue = nullptr;
+    Queue::Position position{};
+
+    [[nodiscard]] bool reached() const { return queue == nullptr || queue->reached(position); }
+    void wait() const {
+      if (queue != nullptr) queue->wait(position);
+    }
+  };
+
+  static Point& point_of(Event event) { return *static_cast<Point*>(event.handle); }
+  static Point end_of(Stream stream) { return {&queue_of(stream), queue_of(stream).end()}; }
+
+  const std::function<void()> on_start_;
+  std::mutex mutex_;
+  std::map<void*, int> gpus_;  ///< By stream.
+};
+
+}  // namespace apse::impl::gpu::cpu

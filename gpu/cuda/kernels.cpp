@@ -1,0 +1,140 @@
+#include "gpu/cuda/kernels.hpp"
+
+#include <vector>
+
+#include "base/failure.hpp"
+#include "gpu/argument_pointers.hpp"
+#include "gpu/image.hpp"
+
+namespace apse::impl::gpu::cuda {
+namespace {
+
+/// For the calls that may be the first to look inside an image.
+void check_loading(const char* call, CUresult result) {
+  switch (result) {
+    case CUDA_SUCCESS: return;
+    case CUDA_ERROR_INVALID_IMAGE:
+    case CUDA_ERROR_INVALID_PTX:
+    case CUDA_ERROR_INVALID_SOURCE:
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_SHARED_OBJECT_SYMBOL_NOT_FOUND:
+      fail(APSE_ERR_INVALID, "the image cannot be loaded: {}", result_text(result));
+    default: fail_call(call, result);
+  }
+}
+
+std::uint32_t attribute_of(CUfunction function, CUfunction_attribute which) {
+  int value = 0;
+  driver().FuncGetAttribute(&value, which, function);
+  return static_cast<std::uint32_t>(value);
+}
+
+/// After a refusal: names the limit that the shape passes, or lifts the one that can be lifted.
+[[gnu::cold]] void make_room_for(const OpenCard& card, CUfunction function,
+                                 const apse_shape& shape) {
+  const std::uint32_t threads = shape.block[0] * shape.block[1] * shape.block[2];
+  const std::uint32_t most_threads =
+      attribute_of(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  if (threads > most_threads) {
+    fail(APSE_ERR_INVALID,
+         "a block of {} threads is illegal: its registers or launch bounds allow {}", threads,
+         most_threads);
+  }
+  const auto most_shared = static_cast<std::uint32_t>(card.attribute(
+                               CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) -
+                           attribute_of(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  if (shape.shared_bytes > most_shared) {
+    fail(APSE_ERR_INVALID, "{} bytes of dynamic shared memory pass the limit of {}",
+         shape.shared_bytes, most_shared);
+  }
+  // A kernel gets more than 48 KiB only on request.
+  driver().FuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                            static_cast<int>(most_shared));
+}
+
+}  // namespace
+
+CUlibrary load_library(std::span<const std::byte> image) {
+  const Driver& cu = driver();
+  const std::string copy = checked_image(image);
+  CUlibrary library{};
+  check_loading(cu.LibraryLoadData.name,
+                cu.LibraryLoadData.unchecked(&library, copy.c_str(), nullptr, nullptr, 0, nullptr,
+                                             nullptr, 0));
+  return library;
+}
+
+void load_all(CUlibrary library) {
+  const Driver& cu = driver();
+  unsigned count = 0;
+  check_loading(cu.LibraryGetKernelCount.name, cu.LibraryGetKernelCount.unchecked(&count, library));
+  if (count == 0) return;
+  std::vector<CUkernel> kernels(count);
+  cu.LibraryEnumerateKernels(kernels.data(), count, library);
+  for (CUkernel kernel : kernels) load(kernel);
+}
+
+CUfunction find_function(CUlibrary library, const std::string& name) {
+  const Driver& cu = driver();
+  CUkernel kernel{};
+  const CUresult result = cu.LibraryGetKernel.unchecked(&kernel, library, name.c_str());
+  if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
+  check_loading(cu.LibraryGetKernel.name, result);
+  return load(kernel);
+}
+
+Range find_variable(CUlibrary library, const std::string& name) {
+  const Driver& cu = driver();
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  const CUresult result = cu.LibraryGetGlobal.unchecked(&address, &bytes, library, name.c_str());
+  if (result == CUDA_ERROR_NOT_FOUND) return {};
+  check_loading(cu.LibraryGetGlobal.name, result);
+  return Range::of(address, bytes);
+}
+
+CUfunction load(CUkernel kernel) {
+  const Driver& cu = driver();
+  CUfunction function{};
+  check_loading(cu.KernelGetFunction.name, cu.KernelGetFunction.unchecked(&function, kernel));
+  check_loading(cu.FuncLoad.name, cu.FuncLoad.unchecked(function));
+  return function;
+}
+
+// The driver gives no count, but refuses the first index past the end.
+Signature signature_of(CUfunction function) {
+  const Driver& cu = driver();
+  for (Signature sizes;;) {
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+    const CUresult result = cu.FuncGetParamInfo.unchecked(function, sizes.size(), &offset, &bytes);
+    if (result == CUDA_ERROR_INVALID_VALUE) return sizes;
+    if (result != CUDA_SUCCESS) fail_call(cu.FuncGetParamInfo.name, result);
+    sizes.push_back(static_cast<std::uint32_t>(bytes));
+  }
+}
+
+void launch(const Driver& cu, const OpenCard& card, CUstream stream, const Launch& launch) {
+  auto* const function = static_cast<CUfunction>(launch.function);
+  ArgumentPointers args{launch.args};
+  const auto attempt = [&] {
+    const auto& [grid, block, shared_bytes] = launch.shape;
+    return cu.LaunchKernel.unchecked(function, grid[0], grid[1], grid[2], block[0], block[1],
+                                     block[2], shared_bytes, stream, args.data(), nullptr);
+  };
+  const auto is_refusal = [](CUresult result) {
+    return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+  };
+  CUresult result = attempt();
+  if (is_refusal(result)) {
+    make_room_for(card, function, launch.shape);
+    result = attempt();
+  }
+  if (is_refusal(result)) {
+    fail(APSE_ERR_INVALID, "the driver refuses this shape: {}", result_text(result));
+  }
+  if (result != CUDA_SUCCESS) fail_call(cu.LaunchKernel.name, result);
+}
+
+}  // namespace apse::impl::gpu::cuda

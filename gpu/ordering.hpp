@@ -1,0 +1,41 @@
+// The part of the seam that timelines draw on.
+#pragma once
+
+#include <string>
+
+namespace apse::impl::gpu {
+
+struct Stream {
+  int gpu = 0;
+  void* handle = nullptr;
+};
+
+struct Event {
+  int gpu = 0;
+  void* handle = nullptr;
+};
+
+/// A stream runs its work in order, and never waits for another unless told to. Thread-safe.
+class Ordering {
+ public:
+  Ordering() = default;
+  Ordering(const Ordering&) = delete;
+  Ordering& operator=(const Ordering&) = delete;
+  virtual ~Ordering() = default;
+
+  virtual Stream create_stream(int gpu, const std::string& name) = 0;
+  virtual void destroy_stream(Stream stream) = 0;
+  virtual bool stream_done(Stream stream) = 0;
+  virtual void wait_stream(Stream stream) = 0;
+
+  virtual Event create_event(int gpu) = 0;
+  virtual void destroy_event(Event event) = 0;
+  /// The event and the stream belong to the same GPU.
+  virtual void record(Event event, Stream stream) = 0;
+  virtual bool event_done(Event event) = 0;
+  virtual void wait_event(Event event) = 0;
+  /// Later work on `stream` waits for the latest record of `event`, which may be any GPU's.
+  virtual void follow(Stream stream, Event event) = 0;
+};
+
+}  // namespace apse::impl::gpu

@@ -1,0 +1,49 @@
+#include <apse/image.h>
+
+#include <memory>
+
+#include "runtime/abi/guard.hpp"
+#include "runtime/launch/image.hpp"
+
+namespace apse::impl {
+
+APSE_API apse_status apse_image_load(const char* name, const void* data, size_t bytes,
+                                     apse_image** out) {
+  return with_task(__func__, [&](Task& task) {
+    apse_image*& image = required(out, "out");
+    const std::byte& first = required(static_cast<const std::byte*>(data), "data");
+    image = new apse_image{
+        task.runtime.images(), name != nullptr ? name : "(unnamed)", {&first, bytes}};
+  });
+}
+
+APSE_API apse_status apse_image_unload(apse_image* image) {
+  const std::unique_ptr<apse_image> owned{image};
+  if (image == nullptr || !image->is_loaded()) return APSE_OK;
+  return waiting(__func__, [](Task& task) { task.timeline.fence(); });
+}
+
+APSE_API apse_status apse_image_find_kernel(apse_image* image, const char* name,
+                                            apse_kernel** out) {
+  return with_task(__func__, [&](Task& task) {
+    apse_kernel*& kernel = required(out, "out");
+    kernel = &required(image, "image").kernel(&required(name, "name"), task.near_gpu());
+  });
+}
+
+APSE_API apse_status apse_image_preload(apse_image* image) {
+  return with_task(__func__, [&](Task& /*task*/) { required(image, "image").preload(); });
+}
+
+APSE_API apse_status apse_image_find_variable(apse_image* image, const char* name, apse_place gpu,
+                                              apse_ptr* out, size_t* bytes) {
+  return with_task(__func__, [&](Task& task) {
+    apse_ptr& variable = required(out, "out");
+    const Range found =
+        required(image, "image").variable(&required(name, "name"), task.runtime.gpu_of(gpu));
+    variable = {gpu, found.begin};
+    if (bytes != nullptr) *bytes = found.bytes();
+  });
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,83 @@
+#include "runtime/launch/image.hpp"
+
+#include "base/failure.hpp"
+
+using namespace apse::impl;  // NOLINT(google-build-using-namespace): the ABI's type is global
+
+Images::~Images() {
+  while (!loaded.empty()) (*loaded.begin())->unload();
+}
+
+template <class Action>
+auto apse_image::naming_failures(Action action) const {
+  try {
+    return action();
+  } catch (const Failure& failure) {
+    fail(failure.status(), "image {}: {}", name_, failure.what());
+  }
+}
+
+apse_image::apse_image(Images& images, std::string name, std::span<const std::byte> contents)
+    : name_{std::move(name)}, images_{&images}, module_{naming_failures([&] {
+        return images.backend.load_module(contents);
+      })} {
+  const std::lock_guard lock{images.mutex};
+  images.loaded.insert(this);
+}
+
+void apse_image::unload() noexcept {
+  if (!is_loaded()) return;
+  Images& all = *std::exchange(images_, nullptr);
+  for (const auto& [key, range] : variables_) all.variables.remove_variable(key.second, range);
+  ignore_failure([&] { all.backend.unload_module(module_); });
+  const std::lock_guard lock{all.mutex};
+  all.loaded.erase(this);
+}
+
+Images& apse_image::images() const {
+  if (!is_loaded()) fail(APSE_ERR_STATE, "apse_finalize has unloaded image {}", name_);
+  return *images_;
+}
+
+apse_kernel& apse_image::kernel(std::string_view name, int gpu) {
+  gpu::Backend& backend = images().backend;
+  std::unique_lock lock{mutex_};
+  if (const auto known = kernels_.find(name); known != kernels_.end()) return *known->second;
+  lock.unlock();
+
+  const auto find_on = [this, symbol = std::string{name}](int on) {
+    void* const function = images().backend.find_function(on, module_, symbol);
+    if (function == nullptr) fail(APSE_ERR_INVALID, "there is no kernel of that name");
+    return function;
+  };
+  auto kernel = std::make_unique<apse_kernel>(std::string{name}, find_on);
+  try {
+    kernel->code_for(backend, gpu);
+  } catch (const Failure& failure) {
+    fail(failure.status(), "kernel {} of image {}: {}", name, name_, failure.what());
+  }
+  lock.lock();
+  return *kernels_.try_emplace(std::string{name}, std::move(kernel)).first->second;
+}
+
+void apse_image::preload() {
+  const Images& all = images();
+  naming_failures([&] {
+    for (int gpu = 0; gpu < all.gpu_count; ++gpu) all.backend.preload_module(gpu, module_);
+  });
+}
+
+Range apse_image::variable(const std::string& name, int gpu) {
+  const Images& all = images();
+  std::unique_lock lock{mutex_};
+  if (const auto known = variables_.find({name, gpu}); known != variables_.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  const Range found =
+      naming_failures([&] { return all.backend.find_variable(gpu, module_, name); });
+  if (found.bytes() == 0) return {};
+  all.variables.add_variable(gpu, found);
+  lock.lock();
+  return variables_[{name, gpu}] = found;
+}

@@ -1,0 +1,66 @@
+// Turns the arguments of a launch into the values that its kernel takes.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/algorithm/workspace.hpp"
+#include "runtime/launch/halts.hpp"
+#include "runtime/launch/parcel.hpp"
+#include "runtime/launch/reduction.hpp"
+#include "runtime/launch/references.hpp"
+
+namespace apse::impl {
+
+/// For one launch at a time, where the task is. Its storage is kept, so a warm one never allocates.
+class Marshaller {
+ public:
+  struct Call {
+    const apse_kernel& kernel;
+    const apse_kernel::Code& code;
+    const apse_shape& shape;
+    std::span<const apse_arg> args;  ///< They have been checked.
+  };
+
+  Marshaller(const AlgorithmContext& context, Halts& halts) : context_{context}, halts_{halts} {}
+
+  /// Queues what has to be there before the kernel.
+  std::span<const apse_arg> prepare(const Call& call);
+  /// The kernel is queued.
+  void stamp(Stamp launch);
+  /// Waits for it if the caller's variables are to get anything back, and returns whether so.
+  bool deliver();
+  /// Comes last, whatever has failed.
+  void clear();
+
+ private:
+  /// A parameter that is a pointer.
+  struct Pointer {
+    enum class To : std::uint8_t { memory, parcel, reference };
+
+    Address value =
+        0;  ///< Until the parcel has an address: an offset in it, or the variable's own.
+    To to = To::memory;
+  };
+
+  Pointer pointer_for(const Call& call, const apse_arg& arg);
+  Pointer pointer_to_variable(const apse_arg& arg);
+  [[nodiscard]] apse_arg sized(const Call& call, std::size_t position) const;
+  void send_parcel();
+
+  const AlgorithmContext& context_;
+  Halts& halts_;
+  std::vector<apse_arg> values_;
+  std::vector<Pointer> pointers_;  ///< By argument.
+  Parcel parcel_;
+  Allocator::Buffer parcel_copy_;
+  References references_;
+  std::vector<Located> lent_;
+  std::vector<Reduction> reductions_;
+  std::uint64_t* halt_word_ = nullptr;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,50 @@
+#include "runtime/process/background.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace apse::impl {
+
+Stamp run_in_background(Task& task, std::span<const Stamp> also_after,
+                        std::function<void(Task& helper)> work) {
+  return task.timeline.submit_to_host(also_after, [&task, work = std::move(work)] {
+    try {
+      Task& helper = task.runtime.take_task();
+      const ScopeExit give_back{[&] {
+        ignore_failure([&] { helper.finish(); });
+        task.runtime.give_back(helper);
+      }};
+      work(helper);
+      helper.timeline.fence();
+    } catch (...) {
+      task.background_failure.keep(current_failure());
+    }
+  });
+}
+
+void start_copy(Task& task, const BoxCopy& copy) {
+  const std::array ends{std::pair{copy.dst, Access::write}, std::pair{copy.src, Access::read}};
+  StampSet conflicts;
+  for (const auto& [end, access] : ends) {
+    if (end.block != nullptr)
+      end.block->uses.collect(end.range, conflicting_with(access), conflicts);
+  }
+  if (!Copier::occupies_the_cpu(copy.dst, copy.src, copy.box.bytes()) &&
+      std::ranges::none_of(conflicts.all(), &Stamp::is_of_host)) {
+    for (const Stamp conflict : conflicts.all()) task.timeline.follow(conflict);
+    return task.copier.copy_box(copy.dst, copy.src, copy.box);
+  }
+  const Stamp stamp = run_in_background(task, conflicts.all(), [copy](Task& helper) {
+    // The real blocks list this very copy as a use, which it must not wait for.
+    Block dst;
+    Block src;
+    helper.copier.copy_box({copy.dst.range, copy.dst.space, &dst},
+                           {copy.src.range, copy.src.space, &src}, copy.box);
+  });
+  for (const auto& [end, access] : ends) {
+    if (end.block != nullptr) end.block->uses.add(stamp, end.range, access);
+  }
+}
+
+}  // namespace apse::impl

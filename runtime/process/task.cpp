@@ -1,0 +1,20 @@
+#include "runtime/process/task.hpp"
+
+#include "base/scope_exit.hpp"
+
+namespace apse::impl {
+
+void Task::finish() {
+  const ScopeExit forget{[this] {
+    ignore_failure([this] { background_failure.report(); });
+    launcher.halts().clear();
+  }};
+  works_for.reset();
+  last_entered = 0;
+  copier.release_buffers();
+  timeline.finish();
+  allocator.flush();
+  report_late_errors();
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,74 @@
+#include "runtime/process/task_handle.hpp"
+
+#include <utility>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+using namespace apse::impl;  // NOLINT(google-build-using-namespace): the ABI's type is global
+
+namespace {
+
+constinit thread_local apse_task* attached_handle = nullptr;
+/// The thread's own task, while a handle has taken its place.
+constinit thread_local lifecycle::Attachment displaced;
+
+}  // namespace
+
+apse_task::apse_task(Task& parent, const apse_task_options& options)
+    : task_{(parent.timeline.publish(), parent.runtime.take_task())} {
+  task_.last_entered = parent.near_gpu();
+  task_.timeline.start_as_child_of(parent.timeline);
+  if (options.yield == nullptr) return;
+  task_.timeline.yield_with([this, yield = options.yield, context = options.context] {
+    detach();
+    yield(context);
+    attach();
+  });
+}
+
+// Never inlined: a caller may change threads between two calls, and must not keep the address of a
+// thread-local variable.
+[[gnu::noinline]] apse_task* apse_task::attached() { return attached_handle; }
+
+[[gnu::noinline]] void apse_task::detach() {
+  if (attached_handle == nullptr) return;
+  lifecycle::attachment = displaced;
+  std::exchange(attached_handle, nullptr)->is_attached_.store(false, std::memory_order_release);
+}
+
+[[gnu::noinline]] void apse_task::attach() {
+  if (is_stale()) fail(APSE_ERR_STATE, "the task is from before the last apse_finalize or fork");
+  if (attached_handle == this) return;
+  if (is_attached_.exchange(true, std::memory_order_acquire)) {
+    fail(APSE_ERR_STATE, "the task is attached to another thread");
+  }
+  detach();
+  if (attached_task() == nullptr) lifecycle::watch_thread();
+  displaced = std::exchange(lifecycle::attachment, {&task_, epoch_});
+  attached_handle = this;
+}
+
+void apse_task::expect_idle() const {
+  if (attached_handle != this && is_attached_.load(std::memory_order_acquire)) {
+    fail(APSE_ERR_STATE, "the task is attached to another thread");
+  }
+  if (!is_stale() && task_.timeline.is_yielding()) {
+    fail(APSE_ERR_STATE, "the task is inside a wait, and has only yielded");
+  }
+}
+
+void apse_task::end() {
+  apse_task* const caller = attached();
+  if (is_stale()) {
+    if (caller == this) detach();
+    return;
+  }
+  attach();
+  const ScopeExit restore{[&] {
+    detach();
+    task_.runtime.give_back(task_);
+    if (caller != nullptr && caller != this) ignore_failure([&] { caller->attach(); });
+  }};
+  task_.finish();
+}
