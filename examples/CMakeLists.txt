@@ -40,3 +40,17 @@ apse_program_test(nqueens.PrintsForPeople RUN nqueens --n 8 PRINTS "92 solutions
 foreach(bad 0 21 eight)
   apse_program_test(nqueens.Refuses.${bad} RUN nqueens --n ${bad} EXIT 2 PRINTS "--n")
 endforeach()
+
+# example_test(<name> <backend> <sublocales> ...): apse_program_test() on a named back end. It is
+# skipped where that cannot start.
+function(example_test name backend sublocales)
+  apse_program_test(${name}.${backend} ${ARGN} ENV APSE_BACKEND=${backend} APSE_SUBLOCALES=${sublocales})
+  if(APSE_TESTS)
+    set_tests_properties(${name}.${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+  endif()
+endfunction()
+
+add_subdirectory(jacobi)
+if(APSE_HAS_CUDA AND TARGET CUDA::nvrtc)
+  add_subdirectory(expression)
+endif()
