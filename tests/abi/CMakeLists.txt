@@ -18,6 +18,10 @@ endforeach()
 add_test(NAME abi.ExportsWhatItDeclares
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:apse> ${c_headers})
 
+add_test(NAME abi.ReferenceListsEveryFunction
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_reference.sh ${PROJECT_SOURCE_DIR}/docs/c.md
+                 ${c_headers})
+
 # With every GPU hidden, as on a machine that has none.
 add_executable(apse-fallback fallback.c)
 target_link_libraries(apse-fallback PRIVATE Apse::apse)
