@@ -2,20 +2,16 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 
 #include "base/spin.hpp"
 
 namespace apse::impl::comm {
 
-/// A user-level scheduler's hook, which a wait calls instead of sleeping. It may be empty, and
-/// must not throw.
-using Yield = std::function<void()>;
-
 /// The pauses of one wait: none at first, then turns for other threads, then growing sleeps.
 class Backoff {
  public:
-  /// Borrows `yield`. The more `bytes` are under way, the longer the wait stays awake to move them.
+  /// Borrows `yield`, which is called instead of sleeping and must not throw. The more `bytes` are
+  /// under way, the longer the wait stays awake to move them.
   explicit Backoff(const Yield& yield, std::size_t bytes = 0) : yield_{&yield}, bytes_{bytes} {}
 
   void pause();

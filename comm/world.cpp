@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/scope_exit.hpp"
 #include "comm/blocking.hpp"
 #include "comm/program_id.hpp"
 
@@ -134,10 +135,12 @@ std::optional<Failure> World::first_failure(const std::optional<Failure>& own) {
 void World::close() {
   const std::lock_guard lock{closing_};
   if (std::exchange(is_closed_, true)) return;
+  const ScopeExit let_go{[&] {
+    exchange_.stop_serving();
+    collectives_->close();
+    messages_->close();
+  }};
   meet_to_leave(*collectives_);
-  exchange_.stop_serving();
-  collectives_->close();
-  messages_->close();
 }
 
 }  // namespace apse::impl::comm

@@ -36,6 +36,8 @@ need_build_packages() {
   command -v cmake >/dev/null || packages+=(cmake)
   command -v ninja >/dev/null || packages+=(ninja-build)
   command -v pkg-config >/dev/null || packages+=(pkg-config)
+  command -v mpicc >/dev/null && command -v mpirun >/dev/null ||
+    packages+=(libopenmpi-dev openmpi-bin)
   need "${packages[@]}"
 }
 

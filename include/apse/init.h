@@ -13,6 +13,9 @@ enum { APSE_TRANSPORT_UNSET = 0, APSE_TRANSPORT_AUTO = 1, APSE_TRANSPORT_MPI = 2
 typedef int32_t apse_switch;
 enum { APSE_OFF = -1, APSE_UNSET = 0, APSE_ON = 1 };
 
+typedef int32_t apse_mpi;
+enum { APSE_MPI_OFF = APSE_OFF, APSE_MPI_UNSET = 0, APSE_MPI_ON = APSE_ON, APSE_MPI_AUTO = 2 };
+
 /** A field left zero is taken from the environment variable beside it, or else its default. */
 typedef struct apse_config {
   size_t size;
@@ -24,20 +27,25 @@ typedef struct apse_config {
   apse_switch check;        /**< APSE_CHECK: no pooling, and a leak report at the end. */
   int32_t host_threads;     /**< APSE_HOST_THREADS: threads that run a loop on the CPU. */
   apse_switch bind;         /**< APSE_BIND: keep Apse's own threads near their GPU. */
+  apse_mpi mpi;             /**< APSE_MPI: whether the job may have several locales. */
+  int32_t mpi_comm;         /**< Set by apse_config_set_mpi_comm() of <apse/interop/mpi.h>. */
 } apse_config;
 #define APSE_CONFIG_INIT APSE_STRUCT_INIT(apse_config)
 
 /**
  * Starts the runtime, or counts one more user of the running one. `config` may be null.
+ * Under a launcher the start is collective, and a failure on one locale is a failure on all.
  *
  * @retval APSE_ERR_CONFIG       A bad setting, or a field that contradicts the running runtime.
- * @retval APSE_ERR_UNSUPPORTED  The named back end cannot start.
+ * @retval APSE_ERR_UNSUPPORTED  The named back end cannot start, or MPI is missing or unfit.
+ * @retval APSE_ERR_COMM         Ranks differ in their programs or versions, or one has exited.
  */
 APSE_API apse_status apse_init(const apse_config* config);
 
 /**
  * Undoes one apse_init(). The last waits for all queued work and releases every block, stream,
  * thread and GPU; no other thread may be inside a call then. Apse can be started again.
+ * With several locales it first serves the others until all have made their last call.
  *
  * @retval APSE_ERR_STATE    The last call came from inside an `on` or a `coforall`.
  * @retval APSE_ERR_BACKEND  Queued work faulted. The runtime is shut down all the same.

@@ -7,17 +7,34 @@
 #include <apse/detail/bracket.hpp>
 #include <apse/error.hpp>
 
+#include <cstdint>
+#include <cstdlib>
 #include <type_traits>
 #include <utility>
 
 namespace apse {
+namespace detail {
+
+/// The last apse_finalize() serves until locale 0 has come too.
+[[noreturn]] inline void serve_and_exit() {
+  for (const std::uint64_t run = apse_generation(); apse_generation() == run;) {
+    check(apse_finalize());
+  }
+  std::exit(EXIT_SUCCESS);  // NOLINT(concurrency-mt-unsafe)
+}
+
+}  // namespace detail
 
 /// Starts Apse, runs `body` on locale 0, waits for its work, stops Apse, and returns the body's
 /// result. Fields of `config` that are left zero come from the environment.
+///
+/// Other locales have no result to return: they serve until the body is done, and then exit with
+/// status 0. A job that is to go on afterwards uses `runtime`.
 template <class Body>
 std::invoke_result_t<Body> run(apse_config config, Body&& body) {
   config.size = sizeof(config);
   check(apse_init(&config));
+  if (apse_here().locale != 0) detail::serve_and_exit();
   return detail::bracket(std::forward<Body>(body), [] {
     // Where someone else keeps Apse running, finalizing waits for nothing.
     const apse_status fenced = apse_fence();
@@ -32,7 +49,8 @@ std::invoke_result_t<Body> run(Body&& body) {
 }
 
 /// Keeps Apse running while it lives, for programs and libraries that cannot wrap themselves in
-/// run(). Its destructor cannot report a fault in queued work: call fence() first.
+/// run(), and for SPMD: every locale goes on. Its destructor cannot report a fault in queued work:
+/// call fence() first.
 class runtime {
  public:
   explicit runtime(apse_config config = {}) {

@@ -1,18 +1,16 @@
 #include <apse/info.h>
 
 #include "runtime/abi/guard.hpp"
+#include "runtime/remote/inquiry.hpp"
 
 namespace apse::impl {
 
 APSE_API int32_t apse_locale_count(void) {
-  return value_or(__func__, -1, [](Task& /*task*/) { return 1; });
+  return value_or(__func__, -1, [](Task& task) { return task.runtime.locale_count(); });
 }
 
 APSE_API int32_t apse_gpu_count(int32_t locale) {
-  return value_or(__func__, -1, [&](Task& task) {
-    static_cast<void>(task.runtime.sublocale_of({locale, APSE_HOST}));
-    return task.runtime.gpu_count();
-  });
+  return value_or(__func__, -1, [&](Task& task) { return task.runtime.gpu_count(locale); });
 }
 
 APSE_API apse_backend apse_active_backend(void) {
@@ -33,18 +31,7 @@ APSE_API const char* apse_backend_note(apse_backend backend) {
 
 APSE_API apse_status apse_get_gpu_info(apse_place gpu, apse_gpu_info* info) {
   return with_task(__func__, [&](Task& task) {
-    const GpuSite& site = task.runtime.site(task.runtime.gpu_of(gpu));
-    write_struct(info,
-                 {.size = 0,
-                  .name = site.card.name.c_str(),
-                  .pci_id = site.card.pci_id.c_str(),
-                  .cpus = site.cpus.c_str(),
-                  .memory_bytes = site.card.memory_bytes,
-                  .card = site.card_index,
-                  .parts = site.parts,
-                  .compute_units = site.compute_units,
-                  .numa_node = site.numa_node},
-                 "info");
+    write_struct(info, gpu_info(task.runtime, gpu, task.timeline.yield()), "info");
   });
 }
 
@@ -62,8 +49,7 @@ APSE_API apse_status apse_get_gpu_attribute(apse_place gpu, int32_t attribute, i
 
 APSE_API int32_t apse_peer_access(apse_place from, apse_place to) {
   return value_or(__func__, -1, [&](Task& task) {
-    const Runtime& runtime = task.runtime;
-    return runtime.pools().are_peers(runtime.gpu_of(from), runtime.gpu_of(to)) ? 1 : 0;
+    return are_peers(task.runtime, from, to, task.timeline.yield()) ? 1 : 0;
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "runtime/abi/guard.hpp"
+#include "runtime/remote/inquiry.hpp"
 
 namespace apse::impl {
 namespace {
@@ -96,7 +97,7 @@ APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_
   return with_task(__func__, [&](Task& task) {
     const Located holder =
         task.runtime.pools().holder_of(address_of(address)).value_or(Located::ordinary({}));
-    required(start, "start") = {{0, holder.sublocale()}, holder.range.begin};
+    required(start, "start") = {{task.runtime.locale(), holder.sublocale()}, holder.range.begin};
     if (bytes != nullptr) *bytes = holder.range.bytes();
   });
 }
@@ -115,15 +116,15 @@ APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_ac
 
 APSE_API apse_status apse_block_activity(apse_ptr block, const uint32_t** word) {
   return with_task(__func__, [&](Task& task) {
-    const std::optional<Located> foreign =
-        task.runtime.pools().foreign().find(block.place.sublocale, Range::of(block.addr, 1));
+    const std::optional<Located> foreign = task.runtime.pools().foreign().find(
+        task.runtime.sublocale_of(block.place), Range::of(block.addr, 1));
     required(word, "word") = (foreign ? *foreign->block : block_at(task, block)).uses.activity();
   });
 }
 
 APSE_API apse_status apse_get_pool_stats(apse_place where, apse_pool_stats* stats) {
   return with_task(__func__, [&](Task& task) {
-    write_struct(stats, task.runtime.pools().stats(task.runtime.sublocale_of(where)), "stats");
+    write_struct(stats, pool_stats(task.runtime, where, task.timeline.yield()), "stats");
   });
 }
 

@@ -21,7 +21,7 @@ int arrive(Task& task, apse_place where) {
 
 APSE_API apse_place apse_here(void) {
   return value_or(__func__, apse_place{-1, -1}, [](Task& task) {
-    return apse_place{0, task.timeline.here()};
+    return apse_place{task.runtime.locale(), task.timeline.here()};
   });
 }
 
@@ -49,7 +49,16 @@ APSE_API apse_status apse_fence(void) {
 }
 
 APSE_API apse_status apse_barrier(void) {
-  return waiting(__func__, [](Task& task) { task.timeline.fence(); });
+  return waiting(__func__, [](Task& task) {
+    const auto meet = [&] { task.runtime.job().barrier(task.timeline.yield()); };
+    try {
+      task.timeline.fence();
+    } catch (...) {
+      ignore_failure(meet);  // The others are waiting all the same.
+      throw;
+    }
+    meet();
+  });
 }
 
 APSE_API apse_status apse_coforall(int64_t count, apse_status (*body)(void* arg, int64_t index),

@@ -20,7 +20,7 @@ Located locate(const Task& task, const char* role, const void* at, std::size_t b
 
 /// Even a transfer of nothing is refused at a place that does not exist.
 void check_place(const Task& task, apse_ptr at) {
-  static_cast<void>(task.runtime.sublocale_of(at.place));
+  if (!task.runtime.is_remote(at.place)) static_cast<void>(task.runtime.sublocale_of(at.place));
 }
 void check_place(const Task& /*task*/, const void* /*at*/) {}
 

@@ -43,6 +43,10 @@ std::optional<std::int64_t> switch_named(std::string_view text) {
   return on ? std::optional<std::int64_t>{*on ? APSE_ON : APSE_OFF} : std::nullopt;
 }
 
+std::optional<std::int64_t> mpi_named(std::string_view text) {
+  return text == "auto" ? APSE_MPI_AUTO : switch_named(text);
+}
+
 template <auto parse>
 std::optional<std::int64_t> widened(std::string_view text) {
   const auto value = parse(text);
@@ -54,6 +58,7 @@ constexpr Kind kBackend{backend_named, APSE_BACKEND_AUTO, APSE_BACKEND_CPU,
                         "auto, cuda, hip or cpu"};
 constexpr Kind kTransport{transport_named, APSE_TRANSPORT_AUTO, APSE_TRANSPORT_MPI, "auto or mpi"};
 constexpr Kind kSwitch{switch_named, APSE_OFF, APSE_ON, "1 or 0"};
+constexpr Kind kMpi{mpi_named, APSE_MPI_OFF, APSE_MPI_AUTO, "auto, on or off"};
 constexpr Kind kSublocales{widened<parse_count>, 1, APSE_MAX_SUBLOCALES, "a count from 1 to 256"};
 constexpr Kind kThreads{widened<parse_count>, 1, APSE_MAX_HOST_THREADS, "a count from 1 to 4096"};
 constexpr Kind kBytes{widened<parse_bytes>, 1, kAddressLimit - 1,
@@ -70,6 +75,7 @@ void for_each_setting(Visit visit) {
   visit("APSE_CHECK", "check", kSwitch, &apse_config::check);
   visit("APSE_HOST_THREADS", "host_threads", kThreads, &apse_config::host_threads);
   visit("APSE_BIND", "bind", kSwitch, &apse_config::bind);
+  visit("APSE_MPI", "mpi", kMpi, &apse_config::mpi);
 }
 
 /// 0 if the variable is unset or blank.
@@ -103,6 +109,15 @@ std::optional<T> unless_zero(T value) {
 
 }  // namespace
 
+apse_mpi read_mpi_setting(const apse_config& config) {
+  apse_mpi mpi = config.mpi;
+  // A communicator is a field too, and so outranks the variable.
+  if (mpi == APSE_MPI_UNSET && config.mpi_comm == 0) {
+    ignore_failure([&] { mpi = static_cast<apse_mpi>(read_variable("APSE_MPI", kMpi)); });
+  }
+  return mpi == APSE_MPI_ON || mpi == APSE_MPI_OFF ? mpi : APSE_MPI_AUTO;
+}
+
 Settings read_settings(const apse_config& config) {
   warn_of_unknown_variables();
   apse_config merged = config;
@@ -116,6 +131,9 @@ Settings read_settings(const apse_config& config) {
            variable, config.*field, kind.least, kind.most);
     }
   });
+  if (config.mpi == APSE_MPI_OFF && config.mpi_comm != 0) {
+    fail(APSE_ERR_CONFIG, "apse_config.mpi is off, but apse_config.mpi_comm is set");
+  }
   return {.backend = unless_zero(merged.backend).value_or(APSE_BACKEND_AUTO),
           .sublocales = unless_zero(merged.sublocales),
           .device_limit = unless_zero(merged.device_limit),
@@ -123,12 +141,17 @@ Settings read_settings(const apse_config& config) {
           .transport = unless_zero(merged.transport).value_or(APSE_TRANSPORT_AUTO),
           .check = merged.check == APSE_ON,
           .host_threads = unless_zero(merged.host_threads),
-          .bind = merged.bind != APSE_OFF};
+          .bind = merged.bind != APSE_OFF,
+          .mpi = read_mpi_setting(config)};
 }
 
 void expect_agreement(const apse_config& wanted, const apse_config& running) {
   apse_config asked = wanted;
   if (asked.backend == APSE_BACKEND_AUTO) asked.backend = APSE_BACKEND_UNSET;
+  if (asked.mpi == APSE_MPI_AUTO) asked.mpi = APSE_MPI_UNSET;
+  if (asked.mpi_comm != 0 && asked.mpi_comm != running.mpi_comm) {
+    fail(APSE_ERR_CONFIG, "apse_config.mpi_comm is not the communicator that Apse is running on");
+  }
   for_each_setting(
       [&](const char* /*variable*/, const char* name, const Kind& /*kind*/, auto field) {
         if (asked.*field != 0 && asked.*field != running.*field) {

@@ -19,6 +19,7 @@ struct Settings {
   bool check = false;
   std::optional<int> host_threads;
   bool bind = true;
+  apse_mpi mpi = APSE_MPI_AUTO;
   /// How long a full pool waits for freed blocks that are still in use.
   std::chrono::milliseconds patience_for_memory{10'000};
   /// How long a process waits for the job's others on its node, to divide the cards with them.
@@ -27,6 +28,9 @@ struct Settings {
 
 /// Throws APSE_ERR_CONFIG, naming the setting and its value. Warns of unknown APSE_ variables.
 Settings read_settings(const apse_config& config);
+
+/// Never throws: a bad value counts as auto here, and is left for read_settings() to refuse.
+apse_mpi read_mpi_setting(const apse_config& config);
 
 /// Throws APSE_ERR_CONFIG if a field that is set in `wanted` differs from `running`.
 void expect_agreement(const apse_config& wanted, const apse_config& running);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <exception>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
@@ -37,7 +38,7 @@ struct Process {
   std::unique_ptr<Runtime> runtime;
   int users = 0;
   pthread_key_t thread_end{};
-  /// Neither the driver nor Apse's threads survive a fork.
+  /// Neither a driver, MPI nor Apse's threads survive a fork.
   std::atomic<bool> is_lost_to_fork{false};
   std::atomic<bool> has_used_a_driver{false};
 };
@@ -76,6 +77,34 @@ void end_thread(void* /*unused*/) {
   task.runtime.give_back(task);
 }
 
+/// Collective: a failure on one locale is a failure on all.
+std::unique_ptr<Runtime> make_runtime(const apse_config& config, const TestBed& bed) {
+  const auto job = std::make_shared<Job>(config);
+  if (job->world() != nullptr) process().has_used_a_driver = true;
+  try {
+    Settings settings = read_settings(config);
+    if (bed.adjust_settings) bed.adjust_settings(settings);
+    return std::make_unique<Runtime>(job, settings, bed);
+  } catch (...) {
+    job->share_failure();
+  }
+}
+
+/// Serves the other locales until all have come. Returns what went wrong, as the end must go on.
+std::exception_ptr leave_job(Task& task) {
+  std::exception_ptr failure;
+  const auto attempt = [&](auto step) {
+    try {
+      step();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  };
+  attempt([&] { task.timeline.fence(); });
+  attempt([&] { task.runtime.world()->close(); });
+  return failure;
+}
+
 }  // namespace
 
 void lifecycle::watch_thread() { pthread_setspecific(process().thread_end, &attachment); }
@@ -97,12 +126,11 @@ void start_runtime(const apse_config& config, const TestBed& bed) {
   if (self.runtime) {
     expect_agreement(config, self.runtime->config());
   } else {
-    Settings settings = read_settings(config);
-    if (bed.adjust_settings) bed.adjust_settings(settings);
-    auto runtime = std::make_unique<Runtime>(settings, bed);
+    std::unique_ptr<Runtime> runtime = make_runtime(config, bed);
     if (runtime->backend().kind() != APSE_BACKEND_CPU) self.has_used_a_driver = true;
     const std::lock_guard publishing{self.attaching};
     self.runtime = std::move(runtime);
+    if (comm::World* const world = self.runtime->world()) world->start_serving();
   }
   ++self.users;
 }
@@ -110,7 +138,7 @@ void start_runtime(const apse_config& config, const TestBed& bed) {
 void stop_runtime() {
   Process& self = process();
   expect_no_fork();
-  const std::lock_guard lock{self.starting_or_stopping};
+  std::unique_lock lock{self.starting_or_stopping};
   if (self.users == 0) fail_as_stopped();
   if (self.users > 1) {
     --self.users;
@@ -120,6 +148,12 @@ void stop_runtime() {
     fail(APSE_ERR_STATE, "Apse cannot stop from inside {}",
          task.is_in_coforall ? "a coforall" : "an `on`");
   }
+  std::exception_ptr failure;
+  if (self.runtime->world() != nullptr) {
+    lock.unlock();  // What runs here for other locales may count itself a user meanwhile.
+    failure = leave_job(current_task());
+    lock.lock();
+  }
   self.users = 0;
   std::unique_ptr<Runtime> runtime;
   {
@@ -128,6 +162,7 @@ void stop_runtime() {
     ++epoch;
   }
   runtime->wind_down();
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace apse::impl

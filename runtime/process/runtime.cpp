@@ -4,6 +4,7 @@
 
 #include "base/failure.hpp"
 #include "runtime/process/task.hpp"
+#include "runtime/remote/services.hpp"
 
 namespace apse::impl {
 namespace {
@@ -19,8 +20,9 @@ BackendChoice start_backend(const Settings& settings, const TestBed& bed, Worker
 }
 
 std::vector<GpuSite> open_gpus(gpu::Backend& backend, const Topology& topology,
-                               const Settings& settings) {
-  std::vector<GpuSite> sites = topology.place_gpus(backend, settings);
+                               const Settings& settings, Job& job) {
+  job.checkpoint();  // Or the others would wait for a locale that has failed, to divide the cards.
+  std::vector<GpuSite> sites = topology.place_gpus(backend, settings, job.local_job());
   std::vector<int> cards;
   cards.reserve(sites.size());
   for (const GpuSite& site : sites) cards.push_back(site.card_index);
@@ -31,12 +33,13 @@ std::vector<GpuSite> open_gpus(gpu::Backend& backend, const Topology& topology,
 
 }  // namespace
 
-Runtime::Runtime(const Settings& settings, const TestBed& bed)
-    : settings_{settings},
+Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestBed& bed)
+    : job_{std::move(job)},
+      settings_{settings},
       workers_{settings.host_threads.value_or(topology_.default_threads()),
                topology_.thread_start()},
       choice_{start_backend(settings, bed, workers_)},
-      sites_{open_gpus(backend(), topology_, settings)},
+      sites_{open_gpus(backend(), topology_, settings, *job_)},
       gpu_count_{static_cast<int>(sites_.size())},
       staging_teams_{sites_, workers_, topology_.permitted_cpus()},
       pack_kernel_{backend(), gpu_count_},
@@ -44,7 +47,13 @@ Runtime::Runtime(const Settings& settings, const TestBed& bed)
       streams_{backend(), gpu_count_, topology_.thread_start()},
       pools_{backend(), sites_, settings},
       kernels_{backend(), gpu_count_},
-      images_{backend(), pools_.foreign(), gpu_count_} {}
+      images_{backend(), pools_.foreign(), gpu_count_} {
+  if (world() != nullptr) {
+    offer_services(*this, *world());
+    if (bed.offer_services) bed.offer_services(*world());
+  }
+  job_->introduce(gpu_count_, static_cast<int>(topology_.permitted_cpus().size()));
+}
 
 Runtime::~Runtime() = default;
 
@@ -57,7 +66,9 @@ apse_config Runtime::config() const {
           .transport = settings_.transport,
           .check = settings_.check ? APSE_ON : APSE_OFF,
           .host_threads = workers_.threads(),
-          .bind = settings_.bind ? APSE_ON : APSE_OFF};
+          .bind = settings_.bind ? APSE_ON : APSE_OFF,
+          .mpi = settings_.mpi,
+          .mpi_comm = job_->mpi_comm()};
 }
 
 int Runtime::gpu_of(apse_place place) const {
@@ -65,12 +76,25 @@ int Runtime::gpu_of(apse_place place) const {
   return place.sublocale;
 }
 
-void Runtime::fail_on(apse_place place) const {
-  if (place.locale != 0) {
-    fail(APSE_ERR_INVALID, "there is no locale {}: the job has 1", place.locale);
+int Runtime::gpu_count(int locale) const {
+  if (locale < 0 || locale >= locale_count()) {
+    fail(APSE_ERR_INVALID, "there is no locale {}: the job has {}", locale, locale_count());
   }
+  return job_->gpu_count(locale);
+}
+
+void Runtime::expect_to_exist(apse_place place) const {
+  const int gpus = gpu_count(place.locale);
+  if (place.sublocale >= APSE_HOST && place.sublocale < gpus) return;
   fail(APSE_ERR_INVALID, "there is no sublocale {}: locale {} has the host (-1) and GPUs 0 to {}",
-       place.sublocale, place.locale, gpu_count_ - 1);
+       place.sublocale, place.locale, gpus - 1);
+}
+
+void Runtime::fail_on(apse_place place) const {
+  expect_to_exist(place);
+  fail(APSE_ERR_UNSUPPORTED,
+       "the place is on locale {}, but this call works only within the caller's locale, {}",
+       place.locale, locale_);
 }
 
 Task& Runtime::take_task() {

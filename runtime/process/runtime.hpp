@@ -19,6 +19,7 @@
 #include "runtime/launch/kernel.hpp"
 #include "runtime/memory/pools.hpp"
 #include "runtime/process/backend_choice.hpp"
+#include "runtime/process/job.hpp"
 #include "runtime/task/stream_pool.hpp"
 #include "runtime/task/task_threads.hpp"
 #include "runtime/topology/staging_teams.hpp"
@@ -34,12 +35,14 @@ struct TestBed {
   std::function<void(Settings&)> adjust_settings;
   std::optional<gpu::CpuMachine> cpu_machine;
   std::function<std::unique_ptr<gpu::Backend>(std::unique_ptr<gpu::Backend>)> wrap_backend;
+  std::function<void(comm::World&)> offer_services;
 };
 
 /// Thread-safe.
 class Runtime {
  public:
-  Runtime(const Settings& settings, const TestBed& bed);
+  /// Collective.
+  Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestBed& bed);
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
   ~Runtime();
@@ -61,9 +64,23 @@ class Runtime {
   [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[static_cast<std::size_t>(gpu)]; }
   [[nodiscard]] apse_config config() const;
 
-  /// These throw APSE_ERR_INVALID if there is no such place.
+  [[nodiscard]] Job& job() const { return *job_; }
+  [[nodiscard]] int locale() const { return locale_; }
+  [[nodiscard]] int locale_count() const { return job_->locale_count(); }
+  /// Null if there is one locale.
+  [[nodiscard]] comm::World* world() const { return job_->world(); }
+  /// These two throw APSE_ERR_INVALID if there is no such locale, or no such place on another.
+  [[nodiscard]] int gpu_count(int locale) const;
+  [[nodiscard]] bool is_remote(apse_place place) const {
+    if (place.locale == locale_) return false;
+    expect_to_exist(place);
+    return true;
+  }
+
+  /// These throw APSE_ERR_INVALID if there is no such place, and APSE_ERR_UNSUPPORTED if it is on
+  /// another locale.
   [[nodiscard]] int sublocale_of(apse_place place) const {
-    if (place.locale != 0 || place.sublocale < APSE_HOST || place.sublocale >= gpu_count_) {
+    if (place.locale != locale_ || place.sublocale < APSE_HOST || place.sublocale >= gpu_count_) {
       fail_on(place);
     }
     return place.sublocale;
@@ -78,9 +95,12 @@ class Runtime {
   void wind_down();
 
  private:
+  void expect_to_exist(apse_place place) const;
   [[noreturn]] void fail_on(apse_place place) const;
 
   // Each member may depend on those above it.
+  const std::shared_ptr<Job> job_;
+  const int locale_ = job_->locale();
   const Settings settings_;
   const Topology topology_;
   Workers workers_;

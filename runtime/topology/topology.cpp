@@ -19,10 +19,10 @@ thread_local bool is_thread_held = false;
 
 /// The driver's numbers of the cards that this process uses.
 std::vector<int> own_cards(std::span<const gpu::Card> cards, const Machine& machine, bool is_played,
+                           const std::optional<comm::LocalJob>& job,
                            std::chrono::milliseconds patience) {
   // Unless it plays a machine, the CPU back end makes up cards for each process alone.
   const bool are_private = is_played && cards.front().pci_id.empty();
-  const std::optional<comm::LocalJob> job = comm::find_local_job();
   if (are_private || !job || job->size == 1) {
     std::vector<int> all(cards.size());
     std::iota(all.begin(), all.end(), 0);
@@ -47,12 +47,13 @@ int Topology::default_threads() const {
   return threads_for(static_cast<int>(permitted_cpus_.size()), cpu_quota());
 }
 
-std::vector<GpuSite> Topology::place_gpus(const gpu::Backend& backend,
-                                          const Settings& settings) const {
+std::vector<GpuSite> Topology::place_gpus(const gpu::Backend& backend, const Settings& settings,
+                                          const std::optional<comm::LocalJob>& job) const {
   const std::vector<gpu::Card> cards = backend.cards();
   const bool is_played = backend.kind() == APSE_BACKEND_CPU;
   const Machine machine = survey_machine(cards, permitted_cpus_);
-  const std::vector<int> own = own_cards(cards, machine, is_played, settings.patience_for_peers);
+  const std::vector<int> own =
+      own_cards(cards, machine, is_played, job, settings.patience_for_peers);
 
   const int card_count = static_cast<int>(own.size());
   const int total = settings.sublocales.value_or(card_count);

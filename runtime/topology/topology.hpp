@@ -2,8 +2,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
+#include "comm/local_job.hpp"
 #include "gpu/backend.hpp"
 #include "runtime/config/settings.hpp"
 #include "runtime/topology/cpu_set.hpp"
@@ -22,7 +24,8 @@ class Topology {
   /// settings give a count. The parts of one card are neighbours. Their compute units are left for
   /// the back end to grant.
   [[nodiscard]] std::vector<GpuSite> place_gpus(const gpu::Backend& backend,
-                                                const Settings& settings) const;
+                                                const Settings& settings,
+                                                const std::optional<comm::LocalJob>& job) const;
 
   // The rest is for Apse's own threads, never the application's.
 

@@ -2,6 +2,7 @@
 apse_test_program(apse-remote remote_test.cpp
   collective_test.cpp
   conversation_test.cpp
+  job_test.cpp
 )
 
 set(mpirun ${MPIEXEC_EXECUTABLE} --bind-to none --oversubscribe
@@ -28,3 +29,5 @@ endforeach()
 if(APSE_HAS_CUDA)
   apse_remote_test(cuda 2)
 endif()
+
+add_subdirectory(life_cycle)

@@ -8,6 +8,9 @@
 #include "comm/world.hpp"
 #include "tests/support/runtime_test.hpp"
 
+#define SKIP_IF_ALONE() \
+  if (::apse::locale_count() == 1) GTEST_SKIP() << "there is one locale"
+
 namespace apse::test {
 
 namespace comm = impl::comm;

@@ -36,7 +36,8 @@ Json settings_json(const apse_config& settings) {
           {"transport", info::transport_name(settings.transport)},
           {"check", settings.check == APSE_ON},
           {"host_threads", settings.host_threads},
-          {"bind", settings.bind == APSE_ON}};
+          {"bind", settings.bind == APSE_ON},
+          {"mpi", info::mpi_name(settings.mpi)}};
 }
 
 Json survey_json(const info::Survey& survey) {
@@ -47,7 +48,7 @@ Json survey_json(const info::Survey& survey) {
   }
   json["locales"] = survey.locales;
   for (const info::Gpu& gpu : survey.gpus) json["gpus"].push_back(gpu_json(gpu));
-  json["pinned_limit_bytes"] = survey.pinned_limit_bytes;
+  json["pinned_limit_bytes"] = survey.pinned_limit_bytes.front();
   json["settings"] = settings_json(survey.settings);
   return json;
 }

@@ -12,7 +12,7 @@ Gpu survey_gpu(apse::place place) {
   apse_gpu_info about = APSE_GPU_INFO_INIT;
   apse::check(apse_get_gpu_info(place, &about));
   std::vector<bool> reaches;
-  for (const apse::place peer : apse::all_gpus()) {
+  for (const apse::place peer : place.gpus()) {
     const std::int32_t direct = apse_peer_access(place, peer);
     if (direct < 0) throw apse::error{APSE_ERR_INVALID, apse_last_error()};
     reaches.push_back(direct == 1);
@@ -48,7 +48,9 @@ Survey take_survey() {
   for (const apse::place gpu : apse::all_gpus()) survey.gpus.push_back(survey_gpu(gpu));
   survey.settings = APSE_CONFIG_INIT;
   apse::check(apse_get_config(&survey.settings));
-  survey.pinned_limit_bytes = apse::pool_stats(apse::here()).limit_bytes;
+  for (int locale = 0; locale < survey.locales; ++locale) {
+    survey.pinned_limit_bytes.push_back(apse::pool_stats({locale, APSE_HOST}).limit_bytes);
+  }
   return survey;
 }
 

@@ -22,7 +22,7 @@ struct Gpu {
   int parts;
   int compute_units;
   int numa_node;
-  std::vector<bool> reaches;  ///< For each GPU of the survey: directly, not through the host.
+  std::vector<bool> reaches;  ///< For each GPU of its locale: directly, not through the host.
 };
 
 struct Backend {
@@ -37,7 +37,7 @@ struct Survey {
   int locales = 0;
   std::vector<Gpu> gpus;
   apse_config settings{};
-  std::uint64_t pinned_limit_bytes = 0;
+  std::vector<std::uint64_t> pinned_limit_bytes;  ///< For each locale.
 };
 
 /// Asks the running runtime.
@@ -45,6 +45,11 @@ Survey take_survey();
 
 inline const char* transport_name(apse_transport transport) {
   return transport == APSE_TRANSPORT_MPI ? "mpi" : "auto";
+}
+
+inline const char* mpi_name(apse_mpi mpi) {
+  if (mpi == APSE_MPI_AUTO) return "auto";
+  return mpi == APSE_MPI_ON ? "on" : "off";
 }
 
 }  // namespace info

@@ -48,7 +48,8 @@ void print_locale(const Survey& survey, int locale) {
     if (gpu.place.locale() == locale) gpus_by_node[gpu.numa_node].push_back(gpu_node(gpu));
   }
   Node tree{fmt::format("Locale {}", locale),
-            {{"host: page-locked limit " + size_text(survey.pinned_limit_bytes)}}};
+            {{"host: page-locked limit " +
+              size_text(survey.pinned_limit_bytes[static_cast<std::size_t>(locale)])}}};
   for (auto& [node, gpus] : gpus_by_node) {
     tree.children.push_back(
         {node < 0 ? "NUMA node unknown" : fmt::format("NUMA node {}", node), std::move(gpus)});
@@ -57,7 +58,8 @@ void print_locale(const Survey& survey, int locale) {
   print_children(tree, "");
 }
 
-void print_peers(const std::vector<Gpu>& gpus) {
+void print_peers(std::vector<Gpu> gpus, int locale) {
+  std::erase_if(gpus, [&](const Gpu& gpu) { return gpu.place.locale() != locale; });
   fmt::print("\nPeer access, from row to column (+ direct, - through the host)\n{:5}", "");
   for (const Gpu& to : gpus) fmt::print("{:4}", to.place.sublocale());
   for (const Gpu& from : gpus) {
@@ -81,14 +83,17 @@ void print_settings(const apse_config& settings) {
   print("APSE_CHECK", settings.check == APSE_ON ? 1 : 0);
   print("APSE_HOST_THREADS", settings.host_threads);
   print("APSE_BIND", settings.bind == APSE_ON ? 1 : 0);
+  print("APSE_MPI", mpi_name(settings.mpi));
 }
 
 }  // namespace
 
 void print_text(const Survey& survey) {
   fmt::print("Apse {} on the {} back end\n", apse_version(), survey.backend);
-  for (int locale = 0; locale < survey.locales; ++locale) print_locale(survey, locale);
-  print_peers(survey.gpus);
+  for (int locale = 0; locale < survey.locales; ++locale) {
+    print_locale(survey, locale);
+    print_peers(survey.gpus, locale);
+  }
   print_settings(survey.settings);
   fmt::print("\nBack ends\n");
   for (const Backend& backend : survey.backends) {

@@ -11,7 +11,9 @@
 namespace bench::copy {
 namespace {
 
-apse_place place_of(Memory memory) { return {0, memory == Memory::device ? 0 : APSE_HOST}; }
+apse_place place_of(Memory memory) {
+  return {apse_here().locale, memory == Memory::device ? 0 : APSE_HOST};
+}
 
 apse_ptr pointer_to(const Corner& corner) {
   return {place_of(corner.memory), reinterpret_cast<std::uint64_t>(corner.first)};

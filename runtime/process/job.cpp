@@ -1,0 +1,86 @@
+#include "runtime/process/job.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/scope_exit.hpp"
+#include "comm/connect.hpp"
+#include "runtime/config/settings.hpp"
+
+namespace apse::impl {
+namespace {
+
+std::unique_ptr<comm::World> join_world(const apse_config& config) {
+  const apse_mpi mpi = read_mpi_setting(config);
+  if (mpi == APSE_MPI_OFF) return nullptr;
+  comm::MpiWish wish{mpi == APSE_MPI_ON, std::nullopt};
+  if (config.mpi_comm != 0) wish.communicator = config.mpi_comm - 1;
+  std::unique_ptr<comm::Wire> wire = comm::connect(wish);
+  return wire && wire->size() > 1 ? std::make_unique<comm::World>(std::move(wire)) : nullptr;
+}
+
+struct LocaleFacts {
+  int gpus;
+  int is_bound_to_one_core;
+};
+
+}  // namespace
+
+Job::Job(const apse_config& config)
+    : mpi_comm_{config.mpi_comm},
+      world_{join_world(config)},
+      locale_{world_ ? world_->rank() : 0} {}
+
+std::optional<comm::LocalJob> Job::local_job() const {
+  if (world_) return world_->local_job();
+  // Ranks outside a communicator may never start Apse, so they are not waited for.
+  return mpi_comm_ != 0 ? std::nullopt : comm::find_local_job();
+}
+
+void Job::checkpoint() {
+  if (!world_) return;
+  all_know_of_failure_ = true;
+  if (const std::optional<Failure> failure = world_->first_failure({})) throw Failure{*failure};
+  all_know_of_failure_ = false;
+}
+
+void Job::share_failure() {
+  if (!world_ || all_know_of_failure_) throw;
+  throw Failure{*world_->first_failure(current_failure())};
+}
+
+void Job::introduce(int gpus, int permitted_cpus) {
+  checkpoint();
+  const bool is_bound =
+      permitted_cpus == 1 && sysconf(_SC_NPROCESSORS_ONLN) > 1 && comm::launched_ranks();
+  const LocaleFacts own{gpus, is_bound ? 1 : 0};
+  const std::vector<LocaleFacts> all = world_ ? world_->all_gather(own) : std::vector{own};
+  for (const LocaleFacts& facts : all) gpu_counts_.push_back(facts.gpus);
+
+  static std::atomic<bool> has_warned{false};
+  const auto first_bound = std::ranges::find(all, 1, &LocaleFacts::is_bound_to_one_core);
+  if (first_bound - all.begin() == locale_ && !has_warned.exchange(true)) {
+    warn(fmt::format(
+        "the launcher has bound locale {} to a single core, which all of its threads must share; "
+        "use mpirun --bind-to none, or srun --cpus-per-task",
+        locale_));
+  }
+}
+
+void Job::barrier(const Yield& yield) {
+  if (!world_) return;
+  if (is_in_barrier_.exchange(true)) {
+    fail(APSE_ERR_STATE, "another task of locale {} is in the barrier already", locale_);
+  }
+  const ScopeExit leave{[&] { is_in_barrier_ = false; }};
+  world_->barrier(yield);
+}
+
+const char* Job::keep(std::string_view text) {
+  const std::lock_guard lock{texts_mutex_};
+  return texts_.emplace(text).first->c_str();
+}
+
+}  // namespace apse::impl

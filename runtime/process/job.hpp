@@ -1,0 +1,61 @@
+// This process among the job's locales.
+#pragma once
+
+#include <apse/init.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "comm/world.hpp"
+
+namespace apse::impl {
+
+/// Thread-safe once the runtime has started.
+class Job {
+ public:
+  /// Collective. It reads only the settings about MPI, so that others can fail on all locales.
+  explicit Job(const apse_config& config);
+
+  [[nodiscard]] int locale() const { return locale_; }
+  [[nodiscard]] int locale_count() const { return world_ ? world_->size() : 1; }
+  [[nodiscard]] int gpu_count(int locale) const {
+    return gpu_counts_[static_cast<std::size_t>(locale)];
+  }
+  /// Null if there is one locale.
+  [[nodiscard]] comm::World* world() const { return world_.get(); }
+  /// Those with whom this process divides the node's cards.
+  [[nodiscard]] std::optional<comm::LocalJob> local_job() const;
+  /// As in apse_config.
+  [[nodiscard]] std::int32_t mpi_comm() const { return mpi_comm_; }
+
+  // The start is collective. A locale that fails calls share_failure(), which the others learn of
+  // at their next checkpoint().
+
+  void checkpoint();
+  /// Call from a handler. Throws the failure on which all locales agree.
+  [[noreturn]] void share_failure();
+  /// The last step, with a checkpoint.
+  void introduce(int gpus, int permitted_cpus);
+
+  void barrier(const Yield& yield);
+  /// A copy that lives as long as the job, for text from other locales that the C ABI hands out.
+  const char* keep(std::string_view text);
+
+ private:
+  const std::int32_t mpi_comm_;
+  const std::unique_ptr<comm::World> world_;
+  const int locale_;
+  std::vector<int> gpu_counts_;
+  bool all_know_of_failure_ = false;
+  std::atomic<bool> is_in_barrier_{false};
+  std::mutex texts_mutex_;
+  std::set<std::string, std::less<>> texts_;
+};
+
+}  // namespace apse::impl

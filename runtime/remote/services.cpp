@@ -1,0 +1,9 @@
+#include "runtime/remote/services.hpp"
+
+#include "runtime/remote/inquiry.hpp"
+
+namespace apse::impl {
+
+void offer_services(Runtime& runtime, comm::World& world) { offer_inquiries(runtime, world); }
+
+}  // namespace apse::impl

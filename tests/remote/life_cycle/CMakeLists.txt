@@ -1,0 +1,71 @@
+# How a job starts and ends, as seen from outside: by its exit status and what it prints.
+add_executable(apse-job job.c)
+add_executable(apse-other-job job.c)
+target_link_options(apse-other-job PRIVATE LINKER:--build-id=none)
+add_executable(apse-global-view global_view.cpp)
+foreach(program apse-job apse-other-job apse-global-view)
+  target_link_libraries(${program} PRIVATE Apse::apse apse_mpi)
+endforeach()
+
+# apse_job_test(<name> RUN <command>... [ENV <variable>=<value>...] [EXIT <code>] [PRINTS <regex>])
+function(apse_job_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "EXIT;PRINTS" "RUN;ENV")
+  if(NOT DEFINED test_EXIT)
+    set(test_EXIT 0)
+  endif()
+  list(POP_FRONT test_RUN program)
+  add_test(NAME job.${name}
+    COMMAND ${CMAKE_COMMAND} -DPROGRAM=${program} "-DARGUMENTS=${test_RUN}" -DEXIT=${test_EXIT}
+            "-DPRINTS=${test_PRINTS}" -P ${PROJECT_SOURCE_DIR}/tools/program/CheckProgram.cmake)
+  set_tests_properties(job.${name} PROPERTIES
+    ENVIRONMENT "${job_environment};APSE_BACKEND=cpu;${test_ENV}" TIMEOUT 60 LABELS remote)
+endfunction()
+
+set(job $<TARGET_FILE:apse-job>)
+set(launch ${mpirun} ${through_memory})
+set(alone "^locales: 1, MPI is not started\n$")
+set(singleton OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+              OMPI_MCA_oob_tcp_if_include=lo)
+
+apse_job_test(AloneWithoutALauncher RUN ${job} count PRINTS ${alone})
+apse_job_test(AloneInABatchShell RUN ${job} count ENV SLURM_JOB_ID=7 SLURM_NTASKS=4 PRINTS ${alone})
+apse_job_test(AloneInAnInteractiveShell RUN ${job} count
+              ENV SLURM_STEP_ID=4294967290 SLURM_STEP_NUM_TASKS=4 PRINTS ${alone})
+apse_job_test(SrunDisagreesWithMpi RUN ${job} count ENV ${singleton} SLURM_STEP_ID=0
+              SLURM_STEP_NUM_TASKS=4 EXIT 1 PRINTS "started 4 ranks, but MPI counts 1")
+apse_job_test(HydraDisagreesWithMpi RUN ${job} count ENV ${singleton} PMI_SIZE=3
+              EXIT 1 PRINTS "started 3 ranks, but MPI counts 1")
+apse_job_test(ForcedOff RUN ${job} count ENV "APSE_MPI= Off" OMPI_COMM_WORLD_SIZE=2 PRINTS ${alone})
+apse_job_test(ForcedOn RUN ${job} count ENV ${singleton} APSE_MPI=on
+              PRINTS "^locales: 1, MPI is started\nMPI ends\n$")
+
+apse_job_test(RestartsAndEndsMpiOnce RUN ${launch} -n 2 ${job} restart
+              PRINTS "^MPI ends\nMPI ends\n$")
+apse_job_test(LeavesTheApplicationsMpi RUN ${launch} -n 2 ${job} inside)
+apse_job_test(ApplicationEndsMpiFirst RUN ${launch} -n 2 ${job} mpi-ends-first)
+apse_job_test(AdoptsACommunicator RUN ${launch} -n 4 ${job} adopt)
+apse_job_test(ThreadLevelTooLow RUN ${launch} -n 2 ${job} funneled
+              EXIT 1 PRINTS "needs MPI_THREAD_MULTIPLE")
+
+apse_job_test(RankExitsEarly RUN ${launch} -n 2 ${job} exit
+              EXIT 1 PRINTS "locale 1 ends the job: it exits without apse_finalize")
+apse_job_test(RankDies RUN ${launch} -n 2 ${job} die EXIT 137 PRINTS "signal 9")
+apse_job_test(RankMissesARestart RUN ${launch} -n 2 ${job} restart-alone
+              EXIT 1 PRINTS "locale 1 is exiting")
+apse_job_test(DifferentPrograms RUN ${launch} -n 1 ${job} count : -n 1 $<TARGET_FILE:apse-other-job>
+              count EXIT 1 PRINTS "locales 0 and 1 run different programs")
+
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+if(cores GREATER 1)
+  apse_job_test(WarnsOnceOfOneCore RUN ${launch} -n 2 ${job} one-core
+                PRINTS "^(MPI ends\n)*apse: the launcher has bound locale 0[^\n]*\n$")
+endif()
+
+apse_job_test(GlobalView RUN ${launch} -n 3 $<TARGET_FILE:apse-global-view>
+              PRINTS "^the body saw 3 locales\n$")
+apse_job_test(GlobalViewThrows RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view> throw
+              EXIT 3 PRINTS "caught: on purpose")
+if(APSE_PROGRAMS)
+  apse_job_test(InfoPrintsOnce RUN ${launch} -n 2 $<TARGET_FILE:apse-info>
+                PRINTS "^Apse [^\n]*\n\nLocale 0.*Locale 1.*GPU 0.*\n  cpu [^\n]*\n$")
+endif()
