@@ -30,6 +30,12 @@ APSE_API apse_status apse_enter(apse_place where);
 APSE_API apse_status apse_leave(void);
 
 /**
+ * Changes this task's place within its innermost `on`, branch or task, for a language that keeps
+ * track of places itself. Nothing nests, and nothing is waited for.
+ */
+APSE_API apse_status apse_move(apse_place where);
+
+/**
  * Begins a `begin_on`: moves to `where`, on a branch that follows this task's earlier operations
  * but not its other branches. Does not wait.
  */

@@ -33,6 +33,10 @@ APSE_API apse_status apse_leave(void) {
   return waiting(__func__, [](Task& task) { task.timeline.leave(); });
 }
 
+APSE_API apse_status apse_move(apse_place where) {
+  return with_task(__func__, [&](Task& task) { task.timeline.move(arrive(task, where)); });
+}
+
 APSE_API apse_status apse_branch_begin(apse_place where) {
   return with_task(__func__, [&](Task& task) { task.timeline.begin_branch(arrive(task, where)); });
 }

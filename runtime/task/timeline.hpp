@@ -45,6 +45,7 @@ class Timeline {
 
   void enter(int sublocale);
   void leave();
+  void move(int sublocale) { frame_->sublocale = sublocale; }
   void begin_branch(int sublocale);
   std::optional<Stamp> end_branch();
 

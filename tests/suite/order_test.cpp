@@ -35,6 +35,19 @@ TEST_F(Order, HereIsRightAtEachDepthAndOnEachReturn) {
   EXPECT_GT(gpus, 0);
 }
 
+TEST_F(Order, AMoveDoesNotWaitAndLastsUntilItsOnEnds) {
+  on(gpu(0), [&] {
+    const Gate gate = new_gate();
+    gate.hold(gpu(0));
+    EXPECT_OK(apse_move(host));
+    EXPECT_OK(apse_move(gpu(1)));
+    EXPECT_EQ(apse_move({0, APSE_MAX_SUBLOCALES}), APSE_ERR_INVALID);
+    EXPECT_EQ(here(), gpu(1));
+    gate.open();
+  });
+  EXPECT_EQ(here(), host);
+}
+
 TEST_F(Order, OnHandsBackValuesAndReferences) {
   int value = 4;
   EXPECT_EQ(on(gpu(), [] { return here(); }), gpu());
