@@ -1,0 +1,347 @@
+/* Chapel's GPU runtime interface, as libapse-chapel implements it. Valid C11 and C++.
+ *
+ * It matches commit 1abbd52d7e5718f1aacc84cf8196d06475669385 of chapel-lang/chapel, with arrays on
+ * the device. Unless a function says otherwise:
+ * - It is thread-safe, and complete on return. An *eager* one is only queued if
+ *   chpl_gpu_sync_with_host is false; a task's operations still take effect in program order.
+ * - It needs chpl_gpu_init(), and a failure ends the program through chpl_error().
+ * - `line`, `file`, `comm_id` and `description` only label messages.
+ */
+#ifndef APSE_CHAPEL_H
+#define APSE_CHAPEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef int32_t c_sublocid_t; /**< A GPU of this process from 0; the host if negative. */
+typedef int32_t c_nodeid_t;   /**< A process. */
+typedef int16_t chpl_mem_descInt_t;
+typedef bool chpl_bool;
+typedef float _real32;
+typedef double _real64;
+#define c_sublocid_none (-1)
+
+/* Starting, and tasks */
+
+extern int chpl_gpu_num_devices; /**< -1 before chpl_gpu_init(). */
+extern bool chpl_gpu_debug;
+extern bool chpl_gpu_no_cpu_mode_warning;
+extern bool chpl_gpu_sync_with_host;
+/** If false, eager calls always wait, which orders all tasks' work as one shared stream would. */
+extern bool chpl_gpu_use_stream_per_task;
+
+/** Starts Apse, and loads chpl_gpuBinary if there is one. Not thread-safe. A repeat does nothing.
+ */
+void chpl_gpu_init(void);
+/** Prints the settings if chpl_gpu_debug is set. */
+void chpl_gpu_support_module_finished_initializing(void);
+/** Waits for the task's work, and releases what it held. Works at any time. */
+void chpl_gpu_task_end(void);
+/** Waits for the task's work, unless the task is on the host. Works at any time. */
+void chpl_gpu_task_fence(void);
+
+/**
+ * Undoes chpl_gpu_init(), which Chapel itself never does. Other tasks must have ended, and all
+ * memory from this header must have been freed. Not thread-safe. Works at any time.
+ */
+void apse_chapel_finalize(void);
+
+/* Launches: init, every pid, one argument for each of `n_params`, launch, deinit. A `cfg` is for
+ * one task. The kernel's last two parameters may be `int line, int32_t file`. */
+
+typedef void (*reduce_wrapper_fn_t)(void* data, int n, void* value, int* index);
+
+/** Begins a launch on the task's GPU, of enough blocks for `threads`. */
+void* chpl_gpu_init_kernel_cfg(const char* name, int64_t threads, int block, int n_params,
+                               int n_pids, int n_reduce, int n_host_registered, int line,
+                               int32_t file);
+void* chpl_gpu_init_kernel_cfg_3d(const char* name, int grid_x, int grid_y, int grid_z, int block_x,
+                                  int block_y, int block_z, int n_params, int n_pids, int n_reduce,
+                                  int n_host_registered, int line, int32_t file);
+/** The image's chpl_privateObjects[pid] becomes a copy of the host's. Skips a negative `pid`. */
+void chpl_gpu_pid_offload(void* cfg, int64_t pid, size_t size);
+/** The kernel gets the value at `arg`, which is read at the launch. */
+void chpl_gpu_arg_pass(void* cfg, void* arg);
+/** The kernel gets a pointer to a copy, which is taken now. */
+void chpl_gpu_arg_offload(void* cfg, void* arg, size_t size);
+/** The kernel gets a pointer, and its writes are at `arg` when the launch returns. */
+void chpl_gpu_arg_host_register(void* cfg, void* arg, size_t size);
+/**
+ * The kernel gets the value at `arg`, then a pointer to one slot for each block. The launch ends
+ * with `wrapper(slots, grid_x, arg, NULL)`.
+ */
+void chpl_gpu_arg_reduce(void* cfg, void* arg, size_t element_size, reduce_wrapper_fn_t wrapper);
+/** Eager. An empty grid runs nothing. A kernel that sets the image's chpl_haltFlag is a failure. */
+void chpl_gpu_launch_kernel(void* cfg);
+void chpl_gpu_deinit_kernel_cfg(void* cfg);
+
+/* Memory. A size of 0 gives NULL. */
+
+/** Device memory of the task's GPU. */
+void* chpl_gpu_mem_array_alloc(size_t size, chpl_mem_descInt_t description, int32_t line,
+                               int32_t file);
+/** Page-locked host memory, which kernels can use too. */
+void* chpl_gpu_mem_alloc(size_t size, chpl_mem_descInt_t description, int32_t line, int32_t file);
+void* chpl_gpu_mem_calloc(size_t number, size_t size, chpl_mem_descInt_t description, int32_t line,
+                          int32_t file);
+/** If the size changes, the new block is page-locked even if the old one was device memory. */
+void* chpl_gpu_mem_realloc(void* memory, size_t size, chpl_mem_descInt_t description, int32_t line,
+                           int32_t file);
+/** Always fails, as Chapel's does. */
+void* chpl_gpu_mem_memalign(size_t boundary, size_t size, chpl_mem_descInt_t description,
+                            int32_t line, int32_t file);
+/** Frees either kind, from anywhere, without waiting. NULL is fine. */
+void chpl_gpu_mem_free(void* memory, int32_t line, int32_t file);
+/** Page-locks a range if it can. Only the default chpl_mem_free() undoes this. */
+void chpl_gpu_hostmem_register(void* memory, size_t size);
+/** The size of the block that holds `memory`. */
+size_t chpl_gpu_get_alloc_size(void* memory);
+/** Whether it lies in a block for chpl_gpu_mem_free(), page-locked ones too. Works at any time. */
+bool chpl_gpu_is_device_ptr(const void* memory);
+/** Whether it is anything but device memory. Works at any time. */
+bool chpl_gpu_is_host_ptr(const void* memory);
+
+/* Copies. Sources may be reused on return. */
+
+/** Eager. Returns `memory`. */
+void* chpl_gpu_memset(void* memory, uint8_t value, size_t size);
+/** memmove if both sublocales are hosts. Otherwise the pointers choose it or one of the next three.
+ */
+void chpl_gpu_memcpy(c_sublocid_t dst_sublocale, void* dst, c_sublocid_t src_sublocale,
+                     const void* src, size_t size, int32_t comm_id, int line, int32_t file);
+/** Eager. */
+void chpl_gpu_copy_host_to_device(c_sublocid_t dst_sublocale, void* dst, const void* src,
+                                  size_t size, int32_t comm_id, int line, int32_t file);
+void chpl_gpu_copy_device_to_host(void* dst, c_sublocid_t src_sublocale, const void* src,
+                                  size_t size, int32_t comm_id, int line, int32_t file);
+/** Eager within one GPU. */
+void chpl_gpu_copy_device_to_device(c_sublocid_t dst_sublocale, void* dst,
+                                    c_sublocid_t src_sublocale, const void* src, size_t size,
+                                    int32_t comm_id, int line, int32_t file);
+/** Starts a copy beside the task's later work. Both ends are borrowed until chpl_gpu_comm_wait().
+ */
+void* chpl_gpu_comm_async(void* dst, void* src, size_t size);
+/** Consumes `handle`. */
+void chpl_gpu_comm_wait(void* handle);
+
+/* Puts and gets. The node must be chpl_nodeID. In the strided forms `counts[0]` elements make a
+ * run, and level k from 1 to `levels` repeats `counts[k]` times, `strides[k - 1]` elements apart.
+ */
+
+void chpl_gpu_comm_put(c_nodeid_t dst_node, c_sublocid_t dst_sublocale, void* dst,
+                       c_sublocid_t src_sublocale, void* src, size_t size, int32_t comm_id,
+                       int line, int32_t file);
+void chpl_gpu_comm_get(c_sublocid_t dst_sublocale, void* dst, c_nodeid_t src_node,
+                       c_sublocid_t src_sublocale, void* src, size_t size, int32_t comm_id,
+                       int line, int32_t file);
+/** The first sublocale is the source's. */
+void chpl_gpu_comm_put_strd(c_sublocid_t src_sublocale, void* dst, size_t* dst_strides,
+                            c_nodeid_t dst_node, c_sublocid_t dst_sublocale, void* src,
+                            size_t* src_strides, size_t* counts, int32_t levels,
+                            size_t element_size, int32_t comm_id, int line, int32_t file);
+void chpl_gpu_comm_get_strd(c_sublocid_t dst_sublocale, void* dst, size_t* dst_strides,
+                            c_nodeid_t src_node, c_sublocid_t src_sublocale, void* src,
+                            size_t* src_strides, size_t* counts, int32_t levels,
+                            size_t element_size, int32_t comm_id, int line, int32_t file);
+
+/* Reductions and sorts of `n` elements in device memory.
+ *
+ * chpl_gpu_OP_reduce_T overwrites the host's `*value`; minloc and maxloc also set `*index`, unless
+ * null, to the first position of that value. chpl_gpu_sort_keys_T is ascending, and eager. */
+
+/** `X(type, its APSE_TYPE_)` for each T. */
+#define APSE_CHAPEL_TYPES(X) \
+  X(chpl_bool, BOOL)         \
+  X(int8_t, INT8)            \
+  X(int16_t, INT16)          \
+  X(int32_t, INT32)          \
+  X(int64_t, INT64)          \
+  X(uint8_t, UINT8)          \
+  X(uint16_t, UINT16)        \
+  X(uint32_t, UINT32)        \
+  X(uint64_t, UINT64)        \
+  X(_real32, FLOAT)          \
+  X(_real64, DOUBLE)
+
+#define APSE_CHAPEL_DECLARE(T, unused)                                         \
+  void chpl_gpu_sum_reduce_##T(void* data, int n, void* value, int* index);    \
+  void chpl_gpu_min_reduce_##T(void* data, int n, void* value, int* index);    \
+  void chpl_gpu_max_reduce_##T(void* data, int n, void* value, int* index);    \
+  void chpl_gpu_minloc_reduce_##T(void* data, int n, void* value, int* index); \
+  void chpl_gpu_maxloc_reduce_##T(void* data, int n, void* value, int* index); \
+  void chpl_gpu_sort_keys_##T(T* in, T* out, int n);
+APSE_CHAPEL_TYPES(APSE_CHAPEL_DECLARE)
+#undef APSE_CHAPEL_DECLARE
+void chpl_gpu_sort_keys_float(float* in, float* out, int n);
+void chpl_gpu_sort_keys_double(double* in, double* out, int n);
+
+/* Devices */
+
+/** False for a GPU and itself, as the drivers say. */
+bool chpl_gpu_can_access_peer(int from, int to);
+/** Peers always have access, so this only refuses to turn on what cannot be. */
+void chpl_gpu_set_peer_access(int from, int to, bool on);
+/** In kHz. */
+unsigned chpl_gpu_device_clock_rate(int32_t gpu);
+/** Sets `*out` to a string in 255 bytes from chpl_mem_alloc(). */
+void chpl_gpu_name(int gpu, char** out);
+/** `attribute` is one of the constants below, which hold CUDA's numbers on every back end. */
+int chpl_gpu_query_attribute(int gpu, int attribute);
+
+/** `X(NAME, CUDA's number, HIP's name)` for each `const int CHPL_GPU_ATTRIBUTE__NAME`. */
+#define APSE_CHAPEL_ATTRIBUTES(X)                                                              \
+  X(MAX_THREADS_PER_BLOCK, 1, MaxThreadsPerBlock)                                              \
+  X(MAX_BLOCK_DIM_X, 2, MaxBlockDimX)                                                          \
+  X(MAX_BLOCK_DIM_Y, 3, MaxBlockDimY)                                                          \
+  X(MAX_BLOCK_DIM_Z, 4, MaxBlockDimZ)                                                          \
+  X(MAX_GRID_DIM_X, 5, MaxGridDimX)                                                            \
+  X(MAX_GRID_DIM_Y, 6, MaxGridDimY)                                                            \
+  X(MAX_GRID_DIM_Z, 7, MaxGridDimZ)                                                            \
+  X(MAX_SHARED_MEMORY_PER_BLOCK, 8, MaxSharedMemoryPerBlock)                                   \
+  X(TOTAL_CONSTANT_MEMORY, 9, TotalConstantMemory)                                             \
+  X(WARP_SIZE, 10, WarpSize)                                                                   \
+  X(MAX_PITCH, 11, MaxPitch)                                                                   \
+  X(MAX_REGISTERS_PER_BLOCK, 12, MaxRegistersPerBlock)                                         \
+  X(CLOCK_RATE, 13, ClockRate)                                                                 \
+  X(TEXTURE_ALIGNMENT, 14, TextureAlignment)                                                   \
+  X(MULTIPROCESSOR_COUNT, 16, MultiprocessorCount)                                             \
+  X(KERNEL_EXEC_TIMEOUT, 17, KernelExecTimeout)                                                \
+  X(INTEGRATED, 18, Integrated)                                                                \
+  X(CAN_MAP_HOST_MEMORY, 19, CanMapHostMemory)                                                 \
+  X(COMPUTE_MODE, 20, ComputeMode)                                                             \
+  X(MAXIMUM_TEXTURE1D_WIDTH, 21, MaxTexture1DWidth)                                            \
+  X(MAXIMUM_TEXTURE2D_WIDTH, 22, MaxTexture2DWidth)                                            \
+  X(MAXIMUM_TEXTURE2D_HEIGHT, 23, MaxTexture2DHeight)                                          \
+  X(MAXIMUM_TEXTURE3D_WIDTH, 24, MaxTexture3DWidth)                                            \
+  X(MAXIMUM_TEXTURE3D_HEIGHT, 25, MaxTexture3DHeight)                                          \
+  X(MAXIMUM_TEXTURE3D_DEPTH, 26, MaxTexture3DDepth)                                            \
+  X(CONCURRENT_KERNELS, 31, ConcurrentKernels)                                                 \
+  X(ECC_ENABLED, 32, EccEnabled)                                                               \
+  X(PCI_BUS_ID, 33, PciBusId)                                                                  \
+  X(PCI_DEVICE_ID, 34, PciDeviceId)                                                            \
+  X(MEMORY_CLOCK_RATE, 36, MemoryClockRate)                                                    \
+  X(GLOBAL_MEMORY_BUS_WIDTH, 37, MemoryBusWidth)                                               \
+  X(L2_CACHE_SIZE, 38, L2CacheSize)                                                            \
+  X(MAX_THREADS_PER_MULTIPROCESSOR, 39, MaxThreadsPerMultiProcessor)                           \
+  X(TEXTURE_PITCH_ALIGNMENT, 51, TexturePitchAlignment)                                        \
+  X(COMPUTE_CAPABILITY_MAJOR, 75, ComputeCapabilityMajor)                                      \
+  X(COMPUTE_CAPABILITY_MINOR, 76, ComputeCapabilityMinor)                                      \
+  X(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 81, MaxSharedMemoryPerMultiprocessor)                \
+  X(MANAGED_MEMORY, 83, ManagedMemory)                                                         \
+  X(MULTI_GPU_BOARD, 84, IsMultiGpuBoard)                                                      \
+  X(PAGEABLE_MEMORY_ACCESS, 88, PageableMemoryAccess)                                          \
+  X(CONCURRENT_MANAGED_ACCESS, 89, ConcurrentManagedAccess)                                    \
+  X(PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100, PageableMemoryAccessUsesHostPageTables) \
+  X(DIRECT_MANAGED_MEM_ACCESS_FROM_HOST, 101, DirectManagedMemAccessFromHost)
+
+#define APSE_CHAPEL_DECLARE(NAME, cuda, hip) extern const int CHPL_GPU_ATTRIBUTE__##NAME;
+APSE_CHAPEL_ATTRIBUTES(APSE_CHAPEL_DECLARE)
+#undef APSE_CHAPEL_DECLARE
+
+/* Diagnostics, which work at any time. A redundant start or stop warns. With one process, the forms
+ * without `Here` are the same as those with it. `stacktrace` and `print_unstable` have no effect.
+ */
+
+typedef struct chpl_gpuDiagnostics {
+  uint64_t kernel_launch;
+  uint64_t host_to_device;
+  uint64_t device_to_host;
+  uint64_t device_to_device;
+} chpl_gpuDiagnostics;
+
+/** Prints a line on stdout for each event that the counters would count. */
+void chpl_gpu_startVerbose(bool stacktrace, bool print_unstable, int32_t line, int32_t file);
+void chpl_gpu_startVerboseHere(bool stacktrace, bool print_unstable, int32_t line, int32_t file);
+void chpl_gpu_stopVerbose(int32_t line, int32_t file);
+void chpl_gpu_stopVerboseHere(int32_t line, int32_t file);
+void chpl_gpu_startDiagnostics(bool print_unstable, int32_t line, int32_t file);
+void chpl_gpu_startDiagnosticsHere(bool print_unstable, int32_t line, int32_t file);
+void chpl_gpu_stopDiagnostics(int32_t line, int32_t file);
+void chpl_gpu_stopDiagnosticsHere(int32_t line, int32_t file);
+void chpl_gpu_resetDiagnosticsHere(void);
+void chpl_gpu_getDiagnosticsHere(chpl_gpuDiagnostics* counts);
+
+/* The rest of Chapel's runtime. Each has a weak default, which a program replaces by defining it.
+ */
+
+/** The program's kernels, in any form that apse_image_load() takes. Default: none. */
+extern const char* chpl_gpuBinary;
+extern const uint64_t chpl_gpuBinarySize;
+/** Default: 0. */
+extern c_nodeid_t chpl_nodeID;
+
+typedef struct chpl_privateObject_t {
+  void* obj;
+} chpl_privateObject_t;
+/** Indexed by pid. Default: NULL. */
+extern chpl_privateObject_t* chpl_privateObjects;
+
+/** The default pair keeps a sublocale for each thread, which starts as the host. */
+c_sublocid_t chpl_task_getRequestedSubloc(void);
+void chpl_task_setSubloc(c_sublocid_t sublocale);
+/**
+ * An address that tells the running task from all others until its chpl_gpu_task_end(). Nothing is
+ * stored there. The default is NULL, which means that the thread is the task.
+ */
+void* chpl_task_getInfoRuntime(void);
+/** Called after each launch, and while a task that is not a thread waits. The default is empty. */
+void chpl_task_yield(void);
+
+/** The defaults print on stderr, and the two for errors then exit with status 1. */
+__attribute__((noreturn)) void chpl_error(const char* message, int32_t line, int32_t file);
+__attribute__((noreturn)) void chpl_internal_error(const char* message);
+void chpl_warning(const char* message, int32_t line, int32_t file);
+/** The default gives "<file N>", valid until this thread's next call. */
+const char* chpl_lookupFilename(int32_t file);
+
+/** The default reads the environment variable CHPL_RT_`name`. */
+const char* chpl_env_rt_get(const char* name, const char* fallback);
+
+typedef struct chpl_topo_pci_addr_t {
+  uint16_t domain;
+  uint8_t bus;
+  uint8_t device;
+  uint8_t function;
+} chpl_topo_pci_addr_t;
+/** Keeps some of `*count` cards for this process, and returns 0. The default keeps all. */
+int chpl_topo_selectMyDevices(chpl_topo_pci_addr_t* all, chpl_topo_pci_addr_t* mine, int* count);
+
+/**
+ * The host's heap; replace all three or none. The defaults work at any time. They use malloc, but
+ * serve arrays of 16 KiB to 64 MiB from the page-locked pool, so that copies need no staging.
+ */
+void* chpl_mem_alloc(size_t size, chpl_mem_descInt_t description, int32_t line, int32_t file);
+void* chpl_mem_calloc(size_t number, size_t size, chpl_mem_descInt_t description, int32_t line,
+                      int32_t file);
+void chpl_mem_free(void* memory, int32_t line, int32_t file);
+
+/** Told of each block of chpl_gpu_mem_* and of the default heap. The defaults are empty. */
+void chpl_memhook_malloc_pre(size_t number, size_t size, chpl_mem_descInt_t description,
+                             int32_t line, int32_t file);
+void chpl_memhook_malloc_post(void* memory, size_t number, size_t size,
+                              chpl_mem_descInt_t description, int32_t line, int32_t file);
+void chpl_memhook_free_pre(void* memory, size_t size_if_known, int32_t line, int32_t file);
+
+/** The defaults are chpl_gpu_comm_put() and chpl_gpu_comm_get(), which do not need these. */
+void chpl_gen_comm_put(void* local, c_nodeid_t node, void* remote, size_t size, int32_t comm_id,
+                       int line, int32_t file);
+void chpl_gen_comm_get(void* local, c_nodeid_t node, void* remote, size_t size, int32_t comm_id,
+                       int line, int32_t file);
+/** Named for what the far GPU's owner does: `on_get` writes `remote`, and `on_put` reads it. */
+void chpl_gpu_comm_on_get(c_sublocid_t local_sublocale, void* local, c_nodeid_t node,
+                          c_sublocid_t remote_sublocale, void* remote, size_t size);
+void chpl_gpu_comm_on_put(c_sublocid_t local_sublocale, void* local, c_nodeid_t node,
+                          c_sublocid_t remote_sublocale, void* remote, size_t size);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

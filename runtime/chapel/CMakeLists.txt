@@ -1,0 +1,25 @@
+# Chapel's GPU runtime interface. It reaches Apse through the public C ABI alone.
+add_library(apse-chapel SHARED
+  algorithms.cpp attributes.cpp copies.cpp defaults.cpp diagnostics.cpp host_heap.cpp
+  image_pool.cpp kernel_cfg.cpp launch.cpp memory.cpp node.cpp private_objects.cpp puts_and_gets.cpp
+  start.cpp task.cpp ../config/parse.cpp)
+add_library(Apse::chapel ALIAS apse-chapel)
+target_include_directories(apse-chapel PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(apse-chapel PUBLIC apse PRIVATE fmt::fmt Threads::Threads)
+
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(apse-chapel PRIVATE LINKER:--version-script=${exports})
+set_target_properties(apse-chapel PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
+# A compiler that sees a weak constant beside its use may fold it.
+set_source_files_properties(defaults.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The vendors' headers, for their numbers of attributes.
+if(APSE_HAS_CUDA)
+  target_compile_definitions(apse-chapel PRIVATE APSE_HAS_CUDA)
+  target_include_directories(apse-chapel SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+if(APSE_HAS_HIP)
+  target_compile_definitions(apse-chapel PRIVATE APSE_HAS_HIP)
+  target_link_libraries(apse-chapel PRIVATE apse_hip_headers)
+endif()

@@ -1,0 +1,49 @@
+// The ranges of chpl_gpu_hostmem_register(). Apse finds them as blocks, but they are the heap's.
+#pragma once
+
+#include <apse/memory.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+namespace apse::chapel {
+
+/// Thread-safe. Page-locking is only ever an optimisation, so its failures are ignored.
+class Registrations {
+ public:
+  Registrations() = default;
+  Registrations(const Registrations&) = delete;
+  Registrations& operator=(const Registrations&) = delete;
+  ~Registrations() {
+    for (const auto& [start, range] : ranges_) apse_unregister(range);
+  }
+
+  void add(apse_ptr range, std::size_t bytes) {
+    if (bytes == 0 || apse_register(range, bytes) != APSE_OK) return;
+    const std::lock_guard lock{mutex_};
+    ranges_.emplace(range.addr, range);
+    was_ever_used_ = true;
+  }
+
+  [[nodiscard]] bool has(apse_ptr range) {
+    if (!was_ever_used_) return false;
+    const std::lock_guard lock{mutex_};
+    return ranges_.contains(range.addr);
+  }
+
+  void remove(apse_ptr range) {
+    apse_unregister(range);
+    const std::lock_guard lock{mutex_};
+    ranges_.erase(range.addr);
+  }
+
+ private:
+  std::atomic<bool> was_ever_used_{false};  ///< Spares most programs the lock.
+  std::mutex mutex_;
+  std::map<std::uint64_t, apse_ptr> ranges_;
+};
+
+}  // namespace apse::chapel

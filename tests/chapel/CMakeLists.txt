@@ -1,0 +1,47 @@
+# libapse-chapel, as a program sees it: through its header and the shared library.
+set(backends cpu)
+if(APSE_HAS_CUDA)
+  list(APPEND backends cuda)
+elseif(APSE_HAS_HIPCC)
+  list(APPEND backends hip)
+endif()
+
+add_executable(apse-chapel-tests algorithm_test.cpp bad_input_test.cpp copy_test.cpp device_test.cpp
+  known_answer_test.cpp launch_test.cpp memory_test.cpp program.cpp rest_of_runtime.cpp
+  task_test.cpp)
+target_include_directories(apse-chapel-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(apse-chapel-tests PRIVATE Apse::chapel GTest::gtest)
+
+foreach(name loops gate)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}_image.cpp)
+  add_library(apse_chapel_${name} MODULE ${source})
+  target_include_directories(apse_chapel_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(apse_chapel_${name} PRIVATE apse_headers)
+  # Otherwise the program's chpl_nodeID and chpl_privateObjects would stand in for the image's.
+  target_link_options(apse_chapel_${name} PRIVATE LINKER:-Bsymbolic)
+  set_target_properties(apse_chapel_${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY $<1:${CMAKE_CURRENT_BINARY_DIR}>)
+  add_dependencies(apse-chapel-tests apse_chapel_${name})
+
+  set(host_image ${CMAKE_CURRENT_BINARY_DIR}/${name}${CMAKE_SHARED_MODULE_SUFFIX})
+  set(device_image ${host_image})
+  if(APSE_IMAGE_BACKEND)
+    set(device_image ${CMAKE_CURRENT_BINARY_DIR}/${name}.device)
+    apse_device_image(${device_image} ${source})
+  endif()
+  string(TOUPPER ${name} upper)
+  set_property(SOURCE rest_of_runtime.cpp APPEND PROPERTY OBJECT_DEPENDS ${host_image} ${device_image})
+  set_property(SOURCE rest_of_runtime.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+    APSE_HOST_${upper}="${host_image}" APSE_DEVICE_${upper}="${device_image}")
+endforeach()
+
+add_executable(apse-chapel-alone alone.c)
+target_link_libraries(apse-chapel-alone PRIVATE Apse::chapel)
+
+foreach(backend IN LISTS backends)
+  apse_test(chapel.${backend} apse-chapel-tests APSE_BACKEND=${backend} APSE_SUBLOCALES=2)
+endforeach()
+add_test(NAME chapel.StandsAlone
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_alone.sh $<TARGET_FILE:apse-chapel-alone>)
+add_test(NAME chapel.Exports
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh $<TARGET_FILE:apse-chapel>)
