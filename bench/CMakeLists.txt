@@ -17,7 +17,7 @@ target_compile_definitions(apse_bench_settings INTERFACE
 
 add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
                           harness/report_json.cpp harness/report_text.cpp harness/result.cpp)
-target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Threads::Threads
+target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
 
 # To add a benchmark, put a file that defines a bench::Registration anywhere under benchmarks/.
@@ -47,4 +47,5 @@ apse_program_test(apse-bench.SweepsWhateverTheSetting RUN apse-bench loop --quic
                   ENV APSE_BACKEND=cpu APSE_SUBLOCALES=3
                   JSON machine.backend=cpu results.0.name=loop/on/1 results.0.unit=us
                        "results.0.baselines.Apse without pools=${number}"
-                       "results.0.skipped.GPU baselines=.*CPU back end" results.11.name=loop/on/8)
+                       "results.0.skipped.GPU baselines=.*CPU back end" results.2.name=loop/chapel/1
+                       results.17.name=loop/on/8)

@@ -133,10 +133,14 @@ Baselines vendor_baselines() {
                   pytorch_variant<true>(),
                   {vendor::kPoolCallName + ", kept pool", make<KeptPool>, kAhead, 2},
                   {"naive " + vendor::kName, make<WithSlabsKept<Naive>>, kAhead, 4},
-                  {"replay of Chapel's calls, slabs kept", make<WithSlabsKept<ChapelReplay>>,
-                   kAhead, 8}},
+                  {"replay of Chapel's calls, slabs kept",
+                   make<WithSlabsKept<ChapelReplay>>,
+                   kAhead,
+                   8,
+                   {},
+                   true}},
       .not_waiting = {{hand_tuned, make<HandTunedRing>, at_most(1.10)}, pytorch_variant<false>()},
-      .apart = {"replay of Chapel's calls, alone", make<ChapelReplay>, kAhead, 64}};
+      .apart = {"replay of Chapel's calls, alone", make<ChapelReplay>, kAhead, 64, {}, true}};
 }
 
 }  // namespace bench::loop

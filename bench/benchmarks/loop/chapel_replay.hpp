@@ -43,8 +43,6 @@ class ChapelReplay : public StreamWorker {
   }
 
  private:
-  static constexpr std::size_t kDescriptorBytes = 128;
-
   static vendor::DeviceAddress address_of(void* host) {
     return reinterpret_cast<vendor::DeviceAddress>(host);
   }

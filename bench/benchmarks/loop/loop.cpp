@@ -9,6 +9,7 @@
 #include <deque>
 #include <utility>
 
+#include "benchmarks/loop/chapel_calls.hpp"
 #include "benchmarks/loop/variant.hpp"
 #include "harness/benchmark.hpp"
 
@@ -98,12 +99,14 @@ std::uint64_t driver_allocations() {
 /// The loop on one number of sublocales.
 class Trial {
  public:
-  Trial(const Context& context, int sublocales) : context_{context}, sublocales_{sublocales} {
-    const Baselines baselines = choose_baselines(context.machine);
-    waiting_ = comparison("on", "waiting each round", make<NaiveApse<true>>, baselines.waiting);
+  Trial(const Context& context, int sublocales)
+      : context_{context}, sublocales_{sublocales}, baselines_{choose_baselines(context.machine)} {
+    waiting_ = comparison("on", "waiting each round", make<NaiveApse<true>>, baselines_.waiting);
     not_waiting_ =
-        comparison("begin_on", "not waiting", make<NaiveApse<false>>, baselines.not_waiting);
-    apart_ = row(baselines.apart);
+        comparison("begin_on", "not waiting", make<NaiveApse<false>>, baselines_.not_waiting);
+    apart_ = row(baselines_.apart);
+    chapel_ = row({"chpl_gpu_*, page-locked chpl_mem_alloc", make<ChapelCalls<Heap::page_locked>>});
+    chapel_malloc_ = row({"chpl_gpu_*, host array from malloc", make<ChapelCalls<Heap::pageable>>});
   }
 
   void measure() {
@@ -118,11 +121,12 @@ class Trial {
 
   void report() {
     waiting_.baselines.push_back(apart_);
-    std::vector<Result> results{waiting_, not_waiting_, allocations()};
+    std::vector<Result> results{waiting_, not_waiting_, through_chapel("chapel", chapel_),
+                                through_chapel("chapel-malloc", chapel_malloc_)};
     if (!context_.machine.has_gpu()) {
-      results[0].baselines.push_back(skipped_gpu_baselines());
-      results[1].baselines.push_back(skipped_gpu_baselines());
+      for (Result& result : results) result.baselines.push_back(skipped_gpu_baselines());
     }
+    results.push_back(allocations());
     if (sublocales_ > 1) results.push_back(balance());
     for (Result& result : results) {
       result.parts_of_one_card = card_is_split_;
@@ -185,7 +189,9 @@ class Trial {
   void measure_together(int count) {
     std::vector<Row*> rows = waiting_.rows();
     for (Row* other : not_waiting_.rows()) rows.push_back(other);
+    rows.insert(rows.end(), {&chapel_, &chapel_malloc_});
     apse::run(context_.config(sublocales_), [&] {
+      const ChapelRuntime chapel;
       card_is_split_ = card_is_split();
       warm_up(rows);
       const std::uint64_t when_warm = driver_allocations();
@@ -196,10 +202,27 @@ class Trial {
     });
   }
 
+  /// Beside the samples that the first baseline and the replays gave among the waiting rows.
+  [[nodiscard]] Result through_chapel(const char* what, const Row& calls) const {
+    Result result{name(what),
+                  "us",
+                  fmt::format("time a round on {} sublocale(s) through libapse-chapel, waiting "
+                              "each round; the calls are inferred, not compiled by Chapel",
+                              sublocales_),
+                  calls,
+                  {waiting_.baselines[0]}};
+    if (context_.machine.has_gpu()) result.baselines[0].target = at_most(1.25);
+    for (std::size_t i = 0; i < baselines_.waiting.size(); ++i) {
+      if (baselines_.waiting[i].replays_chapel) result.baselines.push_back(waiting_.baselines[i]);
+    }
+    if (baselines_.apart.replays_chapel) result.baselines.push_back(apart_);
+    return result;
+  }
+
   [[nodiscard]] Result allocations() const {
     return {name("driver-allocations"),
             "count",
-            "made by Apse's pools once warm, in both forms",
+            "made by Apse's pools once warm, in all forms",
             {.name = "Apse",
              .target = at_most(0),
              .samples = {static_cast<double>(allocations_once_warm_)}}};
@@ -220,10 +243,13 @@ class Trial {
 
   const Context& context_;
   int sublocales_;
+  Baselines baselines_;
   std::deque<T1> t1_by_row_;  ///< In the order that the rows were made.
   Result waiting_;
   Result not_waiting_;
   Row apart_;
+  Row chapel_;
+  Row chapel_malloc_;
   bool warm_ = false;
   bool card_is_split_ = false;
   std::uint64_t allocations_once_warm_ = 0;

@@ -19,6 +19,8 @@ namespace bench::loop {
 
 inline constexpr std::int64_t kElements = 10'000;
 inline constexpr std::size_t kBytes = kElements * sizeof(std::int64_t);
+/// The object that Chapel allocates to describe an array.
+inline constexpr std::size_t kDescriptorBytes = 128;
 
 struct Round {
   std::int64_t value = 0;
@@ -63,6 +65,8 @@ struct Variant {
   /// A slow variant runs this many times fewer rounds.
   int fewer_rounds = 1;
   std::string skipped{};
+  /// Whether it stands for Chapel's own runtime.
+  bool replays_chapel = false;
 };
 
 struct Baselines {
