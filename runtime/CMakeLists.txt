@@ -3,8 +3,8 @@ target_sources(apse_objects PRIVATE
   abi/scheduler.cpp abi/stream.cpp abi/task.cpp abi/transfer.cpp
   config/parse.cpp config/settings.cpp
   diag/last_error.cpp
-  launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp launch/launcher.cpp
-  launch/marshaller.cpp launch/reduction.cpp launch/references.cpp
+  launch/argument_ring.cpp launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp
+  launch/launcher.cpp launch/marshaller.cpp launch/reduction.cpp launch/references.cpp
   memory/block.cpp memory/cache.cpp memory/foreign_ranges.cpp memory/free_ranges.cpp
   memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
   process/backend_choice.cpp process/background.cpp process/coforall.cpp process/lifecycle.cpp

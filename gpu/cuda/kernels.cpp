@@ -89,7 +89,8 @@ Range find_variable(CUlibrary library, const std::string& name) {
   CUdeviceptr address = 0;
   std::size_t bytes = 0;
   const CUresult result = cu.LibraryGetGlobal.unchecked(&address, &bytes, library, name.c_str());
-  if (result == CUDA_ERROR_NOT_FOUND) return {};
+  // The second is the answer for a kernel's name.
+  if (result == CUDA_ERROR_NOT_FOUND || result == CUDA_ERROR_INVALID_VALUE) return {};
   check_loading(cu.LibraryGetGlobal.name, result);
   return Range::of(address, bytes);
 }

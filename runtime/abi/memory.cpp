@@ -139,7 +139,7 @@ APSE_API apse_status apse_pool_reserve(apse_place where, size_t bytes) {
 APSE_API apse_status apse_pool_trim(apse_place where, size_t keep_bytes) {
   return with_task(__func__, [&](Task& task) {
     const int sublocale = task.runtime.sublocale_of(where);
-    task.copier.release_buffers();
+    task.release_buffers();
     task.runtime.pools().trim(sublocale, keep_bytes);
   });
 }

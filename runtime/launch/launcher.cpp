@@ -33,7 +33,8 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
 
     const Marshaller::Call call{kernel, code, shape, args};
     if (here != APSE_HOST && !kinds.has(APSE_ARG_REDUCE)) return marshal_and_run(marshaller_, call);
-    Marshaller own{context_, halts_};  // The caller's code runs meanwhile, and may launch too.
+    Marshaller own{context_, halts_,
+                   ring_};  // The caller's code runs meanwhile, and may launch too.
     return marshal_and_run(own, call);
   } catch (const Failure& failure) {
     fail(failure.status(), "kernel {} on {}: {}", kernel.name(), sublocale_text(here),

@@ -38,6 +38,7 @@ class Launcher {
   std::span<const apse_arg> as_unsized(std::span<void* const> pointers);
 
   [[nodiscard]] Halts& halts() { return halts_; }
+  void release_buffers() { ring_.release(); }
 
  private:
   Return marshal_and_run(Marshaller& marshaller, const Marshaller::Call& call);
@@ -48,7 +49,8 @@ class Launcher {
   const FindTimeline find_timeline_;
   const bool gpus_are_cpus_;
   Halts halts_{context_.pools, context_.allocator};
-  Marshaller marshaller_{context_, halts_};
+  ArgumentRing ring_{context_};
+  Marshaller marshaller_{context_, halts_, ring_};
   std::vector<apse_arg> unsized_;
 };
 

@@ -26,7 +26,7 @@ std::span<const apse_arg> Marshaller::prepare(const Call& call) {
       fail(failure.status(), "argument {}: {}", i, failure.what());
     }
   }
-  references_.pack_into(parcel_);
+  if (!references_.empty()) references_.pack_into(parcel_);
   if (!parcel_.bytes().empty()) send_parcel();
   return values_;
 }
@@ -83,14 +83,18 @@ Marshaller::Pointer Marshaller::pointer_to_variable(const apse_arg& arg) {
   return {address, Pointer::To::reference};
 }
 
-// The pool hands a block straight back to the next launch on the stream, so it needs no ring.
 void Marshaller::send_parcel() {
   const int here = context_.timeline.here();
-  Pool& pool = here == APSE_HOST ? context_.pools.pageable() : context_.pools.scratch(here);
-  parcel_copy_ = context_.allocator.buffer(pool, parcel_.needs());
-  const std::span bytes = parcel_.bytes();
-  context_.copier.copy(Located::in(*parcel_copy_),
-                       Located::ordinary(Range::of(address_of(bytes.data()), bytes.size())));
+  if (here != APSE_HOST && ArgumentRing::takes(parcel_)) {
+    parcel_copy_ = &ring_.send(here, parcel_);
+  } else {
+    Pool& pool = here == APSE_HOST ? context_.pools.pageable() : context_.pools.scratch(here);
+    own_copy_ = context_.allocator.buffer(pool, parcel_.needs());
+    parcel_copy_ = own_copy_.get();
+    const std::span bytes = parcel_.bytes();
+    context_.copier.copy(Located::in(*own_copy_),
+                         Located::ordinary(Range::of(address_of(bytes.data()), bytes.size())));
+  }
   for (auto& [value, to] : pointers_) {
     if (to == Pointer::To::reference) value = references_.offset_of(value);
     if (to != Pointer::To::memory) value += parcel_copy_->address();
@@ -101,7 +105,11 @@ void Marshaller::stamp(Stamp launch) {
   const auto mark_written = [&](const Located& memory) {
     memory.block->uses.add(launch, memory.range, Access::write);
   };
-  if (parcel_copy_) mark_written(Located::in(*parcel_copy_));
+  if (own_copy_) {
+    mark_written(Located::in(*own_copy_));
+  } else if (parcel_copy_ != nullptr) {
+    ring_.read_by(launch);
+  }
   std::ranges::for_each(lent_, mark_written);
   for (const Reduction& reduction : reductions_) mark_written(Located::in(reduction.slots()));
   if (halt_word_ != nullptr) halts_.launched(std::exchange(halt_word_, nullptr), launch);
@@ -115,7 +123,8 @@ bool Marshaller::deliver() {
 
 void Marshaller::clear() {
   parcel_.clear();
-  parcel_copy_.reset();
+  parcel_copy_ = nullptr;
+  own_copy_.reset();
   references_.clear();
   lent_.clear();
   reductions_.clear();

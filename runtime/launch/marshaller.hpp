@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/algorithm/workspace.hpp"
+#include "runtime/launch/argument_ring.hpp"
 #include "runtime/launch/halts.hpp"
 #include "runtime/launch/parcel.hpp"
 #include "runtime/launch/reduction.hpp"
@@ -25,7 +26,8 @@ class Marshaller {
     std::span<const apse_arg> args;  ///< They have been checked.
   };
 
-  Marshaller(const AlgorithmContext& context, Halts& halts) : context_{context}, halts_{halts} {}
+  Marshaller(const AlgorithmContext& context, Halts& halts, ArgumentRing& ring)
+      : context_{context}, halts_{halts}, ring_{ring} {}
 
   /// Queues what has to be there before the kernel.
   std::span<const apse_arg> prepare(const Call& call);
@@ -53,10 +55,12 @@ class Marshaller {
 
   const AlgorithmContext& context_;
   Halts& halts_;
+  ArgumentRing& ring_;
   std::vector<apse_arg> values_;
   std::vector<Pointer> pointers_;  ///< By argument.
   Parcel parcel_;
-  Allocator::Buffer parcel_copy_;
+  Block* parcel_copy_ = nullptr;
+  Allocator::Buffer own_copy_;  ///< Owns that, unless it is the ring's.
   References references_;
   std::vector<Located> lent_;
   std::vector<Reduction> reductions_;

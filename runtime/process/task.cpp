@@ -11,7 +11,7 @@ void Task::finish() {
   }};
   works_for.reset();
   last_entered = 0;
-  copier.release_buffers();
+  release_buffers();
   timeline.finish();
   allocator.flush();
   report_late_errors();

@@ -38,6 +38,12 @@ struct alignas(128) Task {
     background_failure.report();
   }
 
+  /// Gives back what the task keeps between its operations.
+  void release_buffers() {
+    copier.release_buffers();
+    launcher.release_buffers();
+  }
+
   /// Waits for the task's work, and leaves the object ready for the next even if that failed.
   void finish();
 
@@ -46,8 +52,8 @@ struct alignas(128) Task {
   Allocator allocator;
   Copier copier;
   const AlgorithmContext algorithms{
-      runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(),
-      timeline,          allocator,       copier};
+      runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(), timeline,
+      allocator,         copier};
   Launcher launcher;
   LateFailure background_failure;
   std::optional<int> works_for;
