@@ -25,20 +25,23 @@ void expect_threes(const apse::array<std::int64_t>& a_d) {
   });
 }
 
+void run_rounds(apse::place gpu, std::int64_t rounds) {
+  for (std::int64_t round = 1; round <= rounds; ++round) {
+    const apse::array<std::int64_t> a(kElements, 3);
+    apse::on(gpu, [&] {
+      const apse::array<std::int64_t> a_d = a;  // NOLINT(*-unnecessary-copy-*): to the GPU
+      if (round == rounds) expect_threes(a_d);
+    });
+  }
+}
+
 void loop() {
   const auto gpus = apse::all_gpus();
   const std::int64_t rounds_each = kRounds / std::ssize(gpus);
   const auto start = std::chrono::steady_clock::now();
 
-  apse::coforall(gpus, [=](apse::place gpu) {
-    for (std::int64_t round = 1; round <= rounds_each; ++round) {
-      const apse::array<std::int64_t> a(kElements, 3);
-      apse::on(gpu, [&] {
-        const apse::array<std::int64_t> a_d = a;  // NOLINT(*-unnecessary-copy-*): to the GPU
-        if (round == rounds_each) expect_threes(a_d);
-      });
-    }
-  });
+  apse::coforall(
+      gpus, [=](apse::place gpu) { apse::on(gpu.host(), [=] { run_rounds(gpu, rounds_each); }); });
 
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
   fmt::print("{} GPU(s) ran {} rounds each in {:.3f} s\n", gpus.size(), rounds_each, took.count());

@@ -19,7 +19,7 @@ void solve_and_print(int queens, bool json) {
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 
   const char* const backend = apse_backend_name(apse_active_backend());
-  const int gpus = apse::here().gpu_count();
+  const std::size_t gpus = apse::all_gpus().size();
   if (json) {
     const nlohmann::ordered_json object{{"n", queens},         {"solutions", counts.solutions},
                                         {"tree", counts.tree}, {"backend", backend},

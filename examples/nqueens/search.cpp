@@ -1,12 +1,12 @@
-// The host fills the first few columns breadth-first and deals those boards to the GPUs, where each
-// iteration of a forall searches below one board depth-first.
+// The host fills the first few columns breadth-first and deals those boards to the job's GPUs,
+// where each iteration of a forall searches below one board depth-first.
 #include "search.hpp"
 
 #include <apse/apse.hpp>
 
 #include <array>
 #include <cstddef>
-#include <utility>
+#include <numeric>
 #include <vector>
 
 namespace nqueens {
@@ -66,26 +66,19 @@ std::vector<Board> fill_next_column(const std::vector<Board>& boards) {
   return children;
 }
 
-/// Searches below every `step`-th board from `first`: neighbours cost alike, so this is a fair
-/// deal.
-apse::array<Counts> search_share(apse::place gpu, const std::vector<Board>& boards,
-                                 std::int64_t first, std::int64_t step) {
-  const std::int64_t size = (std::ssize(boards) - first + step - 1) / step;
-  apse::array<Board> share(size, apse::uninitialized);
-  for (std::int64_t i = 0; i < size; ++i) {
-    share[i] = boards[static_cast<std::size_t>(first + i * step)];
-  }
+Counts search_share(const std::vector<Board>& boards) {
+  const std::int64_t size = std::ssize(boards);
+  apse::array<Board> boards_d(size, apse::uninitialized);
+  apse::check(apse_put(boards_d.ptr(), boards.data(), boards.size() * sizeof(Board)));
+  apse::array<Counts> counts_d(size, apse::uninitialized);
+  const auto in = boards_d.view();
+  const auto out = counts_d.view();
+  apse::forall(size, [=] APSE_KERNEL(std::int64_t i) { out[i] = search_below(in[i]); });
 
-  apse::array<Counts> counts(size, apse::uninitialized);
-  apse::on(gpu, [&] {
-    const apse::array<Board> share_d = share;  // NOLINT(*-unnecessary-copy-*): to the GPU
-    apse::array<Counts> counts_d(size, apse::uninitialized);
-    const auto in = share_d.view();
-    const auto out = counts_d.view();
-    apse::forall(size, [=] APSE_KERNEL(std::int64_t i) { out[i] = search_below(in[i]); });
-    counts = counts_d;
+  return apse::on(apse::here().host(), [&] {
+    const apse::array<Counts> counts = counts_d;  // NOLINT(*-unnecessary-copy-*): to the host
+    return std::accumulate(counts.begin(), counts.end(), Counts{});
   });
-  return counts;
 }
 
 }  // namespace
@@ -99,20 +92,17 @@ Counts search(int queens) {
     total.tree += boards.size();
   }
 
-  const std::vector<apse::place> gpus = apse::here().gpus();
-  std::vector<apse::array<Counts>> shares(gpus.size());
-  apse::coforall(gpus, [&](apse::place gpu) {
-    shares[static_cast<std::size_t>(gpu.sublocale())] =
-        search_share(gpu, boards, gpu.sublocale(), std::ssize(gpus));
+  const std::vector<apse::place> gpus = apse::all_gpus();
+  std::vector<Counts> found(gpus.size());
+  apse::coforall(std::ssize(gpus), [&](std::int64_t index) {
+    const auto own = static_cast<std::size_t>(index);
+    // Neighbours cost alike, so this is a fair deal.
+    std::vector<Board> share;
+    for (std::size_t i = own; i < boards.size(); i += gpus.size()) share.push_back(boards[i]);
+    found[own] = apse::on(
+        gpus[own], [](const std::vector<Board>& dealt) { return search_share(dealt); }, share);
   });
-
-  for (const apse::array<Counts>& share : shares) {
-    for (const Counts& below : share) {
-      total.solutions += below.solutions;
-      total.tree += below.tree;
-    }
-  }
-  return total;
+  return std::accumulate(found.begin(), found.end(), total);
 }
 
 }  // namespace nqueens

@@ -12,9 +12,13 @@ struct Counts {
   std::uint64_t solutions = 0;
   /// The safe ways to fill the first d columns, summed over d from 1 to N.
   std::uint64_t tree = 0;
+
+  friend Counts operator+(Counts a, Counts b) {
+    return {a.solutions + b.solutions, a.tree + b.tree};
+  }
 };
 
-/// Searches on all GPUs. Apse is running, and `queens` is from 1 to kMaxQueens.
+/// Searches on all GPUs of the job. Apse is running, and `queens` is from 1 to kMaxQueens.
 Counts search(int queens);
 
 }  // namespace nqueens

@@ -23,6 +23,7 @@
 #include <apse/init.h>
 #include <apse/launch.h>
 #include <apse/memory.h>
+#include <apse/remote.h>
 #include <apse/scheduler.h>
 #include <apse/stream.h>
 #include <apse/task.h>

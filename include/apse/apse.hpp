@@ -17,3 +17,4 @@
 #include <apse/pool.hpp>
 #include <apse/run.hpp>
 #include <apse/view.hpp>
+#include <apse/wire.hpp>

@@ -20,6 +20,10 @@
 
 namespace apse {
 
+namespace detail {
+struct array_access;
+}
+
 /// Asks for an array whose elements are left as they are found.
 struct uninitialized_t {};
 inline constexpr uninitialized_t uninitialized{};
@@ -74,7 +78,8 @@ class array {
     if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {
-      array replacement(where(), other.size_);
+      const apse_ptr block = detail::buffer::allocate(where(), other.bytes(), alignof(T));
+      array replacement(detail::buffer::around(block, /*is_owned=*/true), other.size_);
       replacement = std::as_const(other);
       take(std::move(replacement));
     }
@@ -111,6 +116,9 @@ class array {
   [[nodiscard]] const T* end() const { return host_elements(APSE_READ) + size_; }
 
  private:
+  friend struct detail::array_access;
+
+  array(detail::buffer elements, std::int64_t size) : buffer_{std::move(elements)}, size_{size} {}
   array(place where, std::int64_t size)
       : buffer_{where, checked_bytes(size), alignof(T)}, size_{size} {}
 
@@ -133,7 +141,7 @@ class array {
   [[nodiscard]] T* elements() const { return reinterpret_cast<T*>(ptr().addr); }
 
   [[nodiscard]] T* usable_elements(apse_access access) const {
-    return where().is_host() ? host_elements(access) : elements();
+    return where().is_host() || buffer_.is_far() ? host_elements(access) : elements();
   }
 
   [[nodiscard]] T* host_elements(apse_access access) const {
@@ -148,6 +156,11 @@ class array {
 
   [[gnu::noinline]] void wait_for_copies(apse_access access) const {
     if (empty()) return;
+    if (buffer_.is_far()) {
+      throw error{APSE_ERR_INVALID,
+                  "array: the elements are on " + to_string(where()) +
+                      ", another process; assign them to an array that lives here"};
+    }
     if (where().is_gpu()) {
       throw error{APSE_ERR_INVALID, "array: the CPU cannot touch an array on " +
                                         to_string(where()) +

@@ -4,6 +4,7 @@
 #include <apse/task.h>
 
 #include <apse/error.hpp>
+#include <apse/on.hpp>
 #include <apse/place.hpp>
 
 #include <concepts>
@@ -12,28 +13,13 @@
 #include <exception>
 #include <iterator>
 #include <map>
-#include <memory>
 #include <mutex>
-#include <string>
+#include <optional>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 namespace apse {
-
-/// What the tasks of a `coforall` threw, in the order of their items. Nested lists are flattened.
-class task_errors : public error {
- public:
-  task_errors(apse_status status, const std::string& message, std::vector<std::exception_ptr> all)
-      : error{status, message},
-        errors_{std::make_shared<const std::vector<std::exception_ptr>>(std::move(all))} {}
-
-  [[nodiscard]] const std::vector<std::exception_ptr>& errors() const noexcept { return *errors_; }
-
- private:
-  // Shared, because copying an exception must not throw.
-  std::shared_ptr<const std::vector<std::exception_ptr>> errors_;
-};
 
 namespace detail {
 
@@ -43,20 +29,14 @@ class thrown_by_tasks {
   /// Call from a handler. Returns the status for the task to end with.
   apse_status keep_current(std::int64_t index) {
     std::vector<std::exception_ptr> thrown{std::current_exception()};
-    apse_status status = APSE_ERR_USER;
+    const error failure = as_error(thrown.front());
     try {
       throw;
     } catch (const task_errors& nested) {
       thrown = nested.errors();
-      status = apse_set_error(nested.status(), nested.what());
-    } catch (const error& failure) {
-      apse_set_error(status = failure.status() == APSE_OK ? status : failure.status(),
-                     failure.what());
-    } catch (const std::exception& failure) {
-      apse_set_error(status, failure.what());
-    } catch (...) {
-      apse_set_error(status, "an exception of unknown type");
+    } catch (...) {  // NOLINT(*-empty-catch): it is the only one
     }
+    const apse_status status = apse_set_error(failure.status(), failure.what());
     const std::lock_guard lock{mutex_};
     by_index_[index] = std::move(thrown);
     return status;
@@ -120,6 +100,25 @@ void coforall(Items&& items, Body&& body) {
     }
     body(item);
   });
+}
+
+/// A `coforall` of `on(where, body, args...)` for each of `places`. Returns the results in the same
+/// order, if the body has any.
+template <class Body, class... Args>
+auto coforall_on(const std::vector<place>& places, const Body& body, Args&&... args) {
+  using result = detail::result_of_on<const Body&, Args&...>;
+  if constexpr (std::is_void_v<result>) {
+    coforall(places, [&](place where) { on(where, body, args...); });
+  } else {
+    std::vector<std::optional<result>> slots(places.size());
+    coforall(places, [&](const place& where) {
+      slots[static_cast<std::size_t>(&where - places.data())].emplace(on(where, body, args...));
+    });
+    std::vector<result> results;
+    results.reserve(slots.size());
+    for (std::optional<result>& slot : slots) results.push_back(std::move(*slot));
+    return results;
+  }
 }
 
 }  // namespace apse

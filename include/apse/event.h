@@ -5,8 +5,8 @@
 #include <apse/base.h>
 
 /**
- * Plain data that owns nothing: copy it, hand it to any task, drop it at any time. It is valid
- * until the runtime ends. A zeroed event is complete.
+ * Plain data that owns nothing: copy it, hand it to any task of its locale, drop it at any time. It
+ * is valid until the runtime ends. A zeroed event is complete.
  */
 typedef struct apse_event {
   uint64_t opaque[2];

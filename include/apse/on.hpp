@@ -4,31 +4,62 @@
 #include <apse/task.h>
 
 #include <apse/detail/bracket.hpp>
+#include <apse/detail/remote_call.hpp>
 #include <apse/event.hpp>
 #include <apse/place.hpp>
 
+#include <cstdint>
 #include <type_traits>
 #include <utility>
 
 namespace apse {
 
-/// Runs `body` with `where` as here(), waits for this task's operations and for the branches that
-/// the body began, and returns its result. The task comes back even if the body throws.
-template <class Body>
-std::invoke_result_t<Body> on(place where, Body&& body) {
-  check(apse_enter(where));
-  return detail::bracket(std::forward<Body>(body), apse_leave);
+namespace detail {
+
+/// False while Apse is not running, so that the local call reports it.
+inline bool is_elsewhere(place where) {
+  const std::int32_t own = apse_here().locale;
+  return where.locale() != own && own >= 0;
 }
 
-/// Runs `body` now, at `where`, on a branch that follows this task's earlier operations but not its
-/// other branches, and does not wait for what it queued. fence(), or the end of the enclosing `on`
-/// or task, joins the branch.
-template <class Body>
-event begin_on(place where, Body&& body) {
-  static_assert(std::is_void_v<std::invoke_result_t<Body>>, "a branch's result would be dropped");
+}  // namespace detail
+
+/// Runs `body(args...)` with `where` as here(), waits for this task's operations and for the
+/// branches that the body began, and returns its result. The task comes back even if it throws.
+///
+/// On another locale the body, the arguments and the result must be `sendable`, or this throws:
+/// capture only plain data, by value. An array is lent as an argument, and changes owner as a
+/// result; its elements stay where they are. What the body throws there comes back as apse::error,
+/// or as task_errors.
+template <class Body, class... Args>
+detail::result_of_on<Body, Args...> on(place where, Body&& body, Args&&... args) {
+  if (detail::is_elsewhere(where))
+    return detail::remote_call<Body, Args...>::run(where, body, args...);
+  check(apse_enter(where));
+  return detail::bracket(
+      [&]() -> decltype(auto) {
+        return std::forward<Body>(body)(static_cast<detail::passed<Args>>(args)...);
+      },
+      apse_leave);
+}
+
+/// Runs `body(args...)` now, at `where`, on a branch that follows this task's earlier operations
+/// but not its other branches, and does not wait for what it queued. fence(), or the end of the
+/// enclosing `on` or task, joins the branch.
+///
+/// On another locale this does not wait for the body either. Arrays among the arguments must live
+/// until the branch is joined, which is also when a failure is thrown.
+template <class Body, class... Args>
+event begin_on(place where, Body&& body, Args&&... args) {
+  static_assert(std::is_void_v<detail::result_of_on<Body, Args...>>,
+                "a branch's result would be dropped");
+  if (detail::is_elsewhere(where)) {
+    return detail::remote_call<Body, Args...>::start(where, body, args...);
+  }
   check(apse_branch_begin(where));
   apse_event done{};
-  detail::bracket(std::forward<Body>(body), [&done] { return apse_branch_end(&done); });
+  detail::bracket([&] { std::forward<Body>(body)(static_cast<detail::passed<Args>>(args)...); },
+                  [&done] { return apse_branch_end(&done); });
   return event{done};
 }
 

@@ -76,6 +76,15 @@ class place {
   return where;
 }
 
+/// The host of every locale.
+[[nodiscard]] inline std::vector<place> all_hosts() {
+  std::vector<place> all;
+  for (std::int32_t locale = 0, count = locale_count(); locale < count; ++locale) {
+    all.emplace_back(locale, APSE_HOST);
+  }
+  return all;
+}
+
 /// Every GPU of the job, by locale.
 [[nodiscard]] inline std::vector<place> all_gpus() {
   std::vector<place> all;

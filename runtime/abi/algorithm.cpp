@@ -63,7 +63,7 @@ void prepare_host_result(Task& task, const char* role, const void* at, std::size
 
 APSE_API apse_status apse_reduce(apse_op op, apse_type type, apse_ptr src, size_t count,
                                  void* value, int64_t* index) {
-  return with_task(__func__, [&](Task& task) {
+  return waiting(__func__, [&](Task& task) {
     const std::size_t bytes = checked_element_bytes(op, type);
     const Operand from = operand(task, "source", src, count, bytes);
     prepare_host_result(task, "value", value, bytes);

@@ -1,30 +1,16 @@
 #include "runtime/abi/guard.hpp"
 
-#include <optional>
+#include <utility>
 
 #include "runtime/diag/last_error.hpp"
 
 namespace apse::impl {
-namespace {
-
-std::optional<HaltSite> current_halt() {
-  try {
-    throw;
-  } catch (const Halt& halt) {
-    return halt.site();
-  } catch (...) {
-    return std::nullopt;
-  }
-}
-
-}  // namespace
 
 apse_status report_current_exception(const char* call) noexcept {
   try {
-    const Failure failure = current_failure();
-    last_error() = {
-        failure.status(), fmt::format("{}: {}", call, failure.what()), {}, current_halt()};
-    return failure.status();
+    LastError error = current_error();
+    error.message = fmt::format("{}: {}", call, error.message);
+    return (last_error() = std::move(error)).status;
   } catch (...) {
     return APSE_ERR_NO_MEMORY;  // Not even for the message.
   }

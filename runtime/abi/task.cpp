@@ -9,15 +9,6 @@
 #include "runtime/process/coforall.hpp"
 
 namespace apse::impl {
-namespace {
-
-int arrive(Task& task, apse_place where) {
-  const int sublocale = task.runtime.sublocale_of(where);
-  if (sublocale != APSE_HOST) task.last_entered = sublocale;
-  return sublocale;
-}
-
-}  // namespace
 
 APSE_API apse_place apse_here(void) {
   return value_or(__func__, apse_place{-1, -1}, [](Task& task) {
@@ -26,7 +17,7 @@ APSE_API apse_place apse_here(void) {
 }
 
 APSE_API apse_status apse_enter(apse_place where) {
-  return with_task(__func__, [&](Task& task) { task.timeline.enter(arrive(task, where)); });
+  return with_task(__func__, [&](Task& task) { task.timeline.enter(task.arrive_at(where)); });
 }
 
 APSE_API apse_status apse_leave(void) {
@@ -34,11 +25,12 @@ APSE_API apse_status apse_leave(void) {
 }
 
 APSE_API apse_status apse_move(apse_place where) {
-  return with_task(__func__, [&](Task& task) { task.timeline.move(arrive(task, where)); });
+  return with_task(__func__, [&](Task& task) { task.timeline.move(task.arrive_at(where)); });
 }
 
 APSE_API apse_status apse_branch_begin(apse_place where) {
-  return with_task(__func__, [&](Task& task) { task.timeline.begin_branch(arrive(task, where)); });
+  return with_task(__func__,
+                   [&](Task& task) { task.timeline.begin_branch(task.arrive_at(where)); });
 }
 
 APSE_API apse_status apse_branch_end(apse_event* done) {

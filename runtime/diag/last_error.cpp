@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <utility>
+
 namespace apse::impl {
 
 LastError& last_error() {
@@ -14,6 +16,24 @@ LastError& last_error() {
   auto* error = static_cast<LastError*>(pthread_getspecific(key));
   if (error == nullptr) pthread_setspecific(key, error = new LastError);
   return *error;
+}
+
+LastError current_error() {
+  try {
+    throw;
+  } catch (const Halt& halt) {
+    return {halt.status(), halt.what(), {}, halt.site()};
+  } catch (...) {
+    const Failure failure = current_failure();
+    return {failure.status(), failure.what(), {}};
+  }
+}
+
+LastError error_behind(apse_status status) {
+  LastError met = std::exchange(last_error(), {});
+  if (status == APSE_OK) return {};
+  if (met.status == status) return met;
+  return {status, fmt::format("the task returned {} ({})", status, apse_status_name(status)), {}};
 }
 
 }  // namespace apse::impl

@@ -43,4 +43,11 @@ struct LastError {
 /// This thread's. It stays usable while static and thread-local objects are being destroyed.
 LastError& last_error();
 
+/// Call from a handler: the exception in flight.
+LastError current_error();
+
+/// What a body meant by ending with `status`: the failure that it met or set, if that matches.
+/// Clears this thread's.
+LastError error_behind(apse_status status);
+
 }  // namespace apse::impl

@@ -13,14 +13,9 @@
 namespace apse::impl {
 namespace {
 
-/// What a body meant by ending with `status`: the failure that it met or set, if that matches.
 std::vector<TaskError> errors_behind(apse_status status, std::int64_t index) {
-  LastError met = std::exchange(last_error(), {});
+  LastError met = error_behind(status);
   if (status == APSE_OK) return {};
-  if (met.status != status) {
-    return {{index, status,
-             fmt::format("the task returned {} ({})", status, apse_status_name(status))}};
-  }
   if (met.of_tasks.empty()) return {{index, status, std::move(met.message)}};
   for (TaskError& nested : met.of_tasks) nested.index = index;
   return std::move(met.of_tasks);

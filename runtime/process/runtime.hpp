@@ -69,13 +69,15 @@ class Runtime {
   [[nodiscard]] int locale_count() const { return job_->locale_count(); }
   /// Null if there is one locale.
   [[nodiscard]] comm::World* world() const { return job_->world(); }
-  /// These two throw APSE_ERR_INVALID if there is no such locale, or no such place on another.
+  /// These throw APSE_ERR_INVALID if there is no such locale, or no such place on another.
   [[nodiscard]] int gpu_count(int locale) const;
   [[nodiscard]] bool is_remote(apse_place place) const {
     if (place.locale == locale_) return false;
     expect_to_exist(place);
     return true;
   }
+  /// Likewise, on any locale.
+  void expect_to_exist(apse_place place) const;
 
   /// These throw APSE_ERR_INVALID if there is no such place, and APSE_ERR_UNSUPPORTED if it is on
   /// another locale.
@@ -95,7 +97,6 @@ class Runtime {
   void wind_down();
 
  private:
-  void expect_to_exist(apse_place place) const;
   [[noreturn]] void fail_on(apse_place place) const;
 
   // Each member may depend on those above it.

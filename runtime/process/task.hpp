@@ -32,6 +32,13 @@ struct alignas(128) Task {
   /// The GPU near which this task's host memory is allocated.
   [[nodiscard]] int near_gpu() const { return works_for.value_or(last_entered); }
 
+  /// The sublocale of a place that the task is about to enter.
+  int arrive_at(apse_place where) {
+    const int sublocale = runtime.sublocale_of(where);
+    if (sublocale != APSE_HOST) last_entered = sublocale;
+    return sublocale;
+  }
+
   /// Throws, once, what went wrong after the call that began it had returned.
   void report_late_errors() {
     launcher.halts().report();

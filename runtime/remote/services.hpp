@@ -12,6 +12,7 @@ namespace service {
 inline constexpr comm::Service kGpuInfo{0};
 inline constexpr comm::Service kPeerAccess{1};
 inline constexpr comm::Service kPoolStats{2};
+inline constexpr comm::Service kExecution{100};
 }  // namespace service
 
 /// Offers all of them, before serving starts. Handlers may use current_task(), which is their

@@ -137,6 +137,10 @@ std::optional<Stamp> Timeline::end_branch() {
   return record();
 }
 
+void Timeline::return_to(std::size_t depth) {
+  while (this->depth() > depth) frame_->opens_line ? static_cast<void>(end_branch()) : leave();
+}
+
 Stamp Timeline::submit_to_host(std::span<const Stamp> also_after, std::function<void()> work) {
   line_->frontier.add(also_after);
   publish();

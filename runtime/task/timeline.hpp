@@ -24,6 +24,9 @@ class Timeline {
 
   [[nodiscard]] int here() const { return frame_->sublocale; }
   [[nodiscard]] bool is_nested() const { return frame_ != frames_.data(); }
+  [[nodiscard]] std::size_t depth() const {
+    return static_cast<std::size_t>(frame_ - frames_.data());
+  }
 
   /// Starts a task where `parent` is, behind its operations so far. The parent is blocked.
   void start_as_child_of(const Timeline& parent);
@@ -48,6 +51,8 @@ class Timeline {
   void move(int sublocale) { frame_->sublocale = sublocale; }
   void begin_branch(int sublocale);
   std::optional<Stamp> end_branch();
+  /// Ends whatever is open beyond that depth.
+  void return_to(std::size_t depth);
 
   /// Queues `operation(gpu::Stream)` as the next operation of the current line.
   template <class Operation>

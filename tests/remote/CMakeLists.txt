@@ -3,6 +3,7 @@ apse_test_program(apse-remote remote_test.cpp
   collective_test.cpp
   conversation_test.cpp
   job_test.cpp
+  on_test.cpp
 )
 
 set(mpirun ${MPIEXEC_EXECUTABLE} --bind-to none --oversubscribe

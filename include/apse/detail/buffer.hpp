@@ -17,17 +17,33 @@ namespace apse::detail {
 class buffer {
  public:
   buffer() = default;
-  buffer(place where, std::size_t bytes, std::size_t alignment) : buffer{} {
+  /// `where` is on this locale.
+  buffer(place where, std::size_t bytes, std::size_t alignment)
+      : buffer{allocate(where, bytes, alignment), apse_generation()} {}
+
+  /// A block of any locale, which is freed only if `is_owned`.
+  static buffer around(apse_ptr block, bool is_owned) {
+    const std::uint64_t generation = is_owned ? apse_generation() : 0;
+    if (block.place.locale == here().locale()) return {block, generation};
+    buffer far;
+    far.ptr_ = block;
+    far.generation_ = generation;
+    far.is_far_ = true;
+    return far;
+  }
+
+  static apse_ptr allocate(place where, std::size_t bytes, std::size_t alignment) {
+    apse_ptr block{};
     if (alignment <= APSE_MIN_ALIGNMENT) {
-      check(apse_alloc(where, bytes, &ptr_));
+      check(apse_alloc(where, bytes, &block));
     } else {
       apse_alloc_options options = APSE_ALLOC_OPTIONS_INIT;
       options.alignment = alignment;
-      check(apse_alloc_with(where, bytes, &options, &ptr_));
+      check(apse_alloc_with(where, bytes, &options, &block));
     }
-    generation_ = apse_generation();
-    if (bytes > 0 && where.is_host()) check(apse_block_activity(ptr_, &activity_));
+    return block;
   }
+
   buffer(buffer&& other) noexcept { swap(other); }
   buffer& operator=(buffer&& other) noexcept {
     buffer{std::move(other)}.swap(*this);
@@ -39,6 +55,11 @@ class buffer {
   }
 
   [[nodiscard]] apse_ptr ptr() const noexcept { return ptr_; }
+  /// Whether it is on another locale.
+  [[nodiscard]] bool is_far() const noexcept { return is_far_; }
+
+  /// Someone else is to free it. Returns whether this would have.
+  bool disown() noexcept { return std::exchange(generation_, 0) != 0; }
 
   /// False if the CPU may certainly make this access at once.
   [[nodiscard]] bool may_conflict(apse_access access) const noexcept {
@@ -49,15 +70,24 @@ class buffer {
  private:
   static constexpr std::uint32_t always_busy = APSE_READ | APSE_WRITE;
 
+  buffer(apse_ptr block, std::uint64_t generation) : buffer{} {
+    ptr_ = block;
+    generation_ = generation;
+    if (block.addr != 0 && place{block.place}.is_host())
+      check(apse_block_activity(block, &activity_));
+  }
+
   void swap(buffer& other) noexcept {
     std::swap(ptr_, other.ptr_);
     std::swap(activity_, other.activity_);
     std::swap(generation_, other.generation_);
+    std::swap(is_far_, other.is_far_);
   }
 
   apse_ptr ptr_{{0, APSE_HOST}, 0};
   const std::uint32_t* activity_ = &always_busy;
-  std::uint64_t generation_ = 0;
+  std::uint64_t generation_ = 0;  ///< No run has the number 0.
+  bool is_far_ = false;
 };
 
 }  // namespace apse::detail

@@ -7,6 +7,7 @@
 
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/host_loop.hpp>
+#include <apse/detail/type_name.hpp>
 #include <apse/error.hpp>
 
 #include <algorithm>
@@ -24,13 +25,6 @@
 // One program may mix files built with and without a GPU compiler; their templates must not merge.
 namespace apse::detail {
 inline namespace APSE_DETAIL_COMPILER {
-
-template <class Body>
-constexpr std::string_view name_of() {
-  const std::string_view signature = __PRETTY_FUNCTION__;
-  const std::string_view rest = signature.substr(signature.find("Body = ") + 7);
-  return rest.substr(0, std::min(rest.find(';'), rest.size() - 1));
-}
 
 /// Every GPU takes 4 KiB of arguments. A larger body reaches its kernel through a pointer.
 inline constexpr std::size_t most_body_bytes = 4096 - 256;

@@ -1,0 +1,202 @@
+// Sends the body of an `on`, with its arguments, to another locale.
+#pragma once
+
+#include <apse/remote.h>
+
+#include <apse/detail/type_name.hpp>
+#include <apse/error.hpp>
+#include <apse/event.hpp>
+#include <apse/place.hpp>
+#include <apse/wire.hpp>
+
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace apse::detail {
+
+template <class T>
+inline constexpr bool is_array = false;
+template <class T>
+inline constexpr bool is_array<array<T>> = true;
+
+/// How a body gets an argument, on whichever locale. Only an array's elements are shared, so any
+/// other change to the caller's variable would be lost on the way back, and is ruled out.
+template <class Arg>
+using passed = std::conditional_t<
+    is_array<std::remove_cvref_t<Arg>>, Arg&,
+    std::conditional_t<std::is_reference_v<Arg>, const std::remove_reference_t<Arg>&, Arg&&>>;
+
+template <class Body, class... Args>
+using result_of_on = std::invoke_result_t<Body, passed<Args>...>;
+
+/// Lambdas can share a name. They start up in the same order everywhere, which tells them apart.
+inline apse_function register_body(std::string_view type, apse_body body) noexcept {
+  apse_function function{};
+  const std::string name{type};
+  for (int twin = 0; apse_function_register((name + std::to_string(twin)).c_str(), body,
+                                            &function) == APSE_ERR_STATE;
+       ++twin) {
+  }
+  return function;
+}
+
+/// What a reply starts with. The list of a `coforall`'s errors is too much for a status.
+enum class ending : std::uint8_t { result, task_errors };
+
+inline void write_error(writer& out, const error& failure) {
+  out.write(failure.status());
+  out.write(std::string{failure.what()});
+}
+
+inline error read_error(reader& in, place where) {
+  const auto status = in.read<apse_status>();
+  return {status, "on locale " + std::to_string(where.locale()) + ": " + in.read<std::string>()};
+}
+
+/// Runs `call(writer&)`, and gives what it wrote or threw to the C ABI.
+template <class Call>
+apse_status reply_with(apse_bytes* reply, Call call) noexcept {
+  try {
+    writer out{writer::role::result};
+    try {
+      call(out);
+    } catch (const task_errors& failed) {
+      // With no reply to carry the list, the status has to do.
+      if (reply == nullptr) throw;
+      out.write(ending::task_errors);
+      write_error(out, failed);
+      out.write(failed.errors().size());
+      for (const std::exception_ptr& each : failed.errors()) write_error(out, as_error(each));
+    }
+    if (reply == nullptr) return APSE_OK;
+    *reply = {std::malloc(out.bytes().size()), out.bytes().size()};  // NOLINT(*-no-malloc)
+    if (reply->data == nullptr) return apse_set_error(APSE_ERR_NO_MEMORY, "no room for the result");
+    std::memcpy(reply->data, out.bytes().data(), reply->bytes);
+    return APSE_OK;
+  } catch (...) {
+    const error failure = as_error(std::current_exception());
+    return apse_set_error(failure.status(), failure.what());
+  }
+}
+
+[[noreturn]] inline void throw_task_errors(reader& in, place where) {
+  const error whole = read_error(in, where);
+  std::vector<std::exception_ptr> all(in.read<std::size_t>());
+  for (std::exception_ptr& each : all) each = std::make_exception_ptr(read_error(in, where));
+  throw task_errors{whole.status(), whole.what(), std::move(all)};
+}
+
+[[noreturn, gnu::cold]] inline void refuse_to_send(place where, const char* what,
+                                                   std::string_view type, const char* advice) {
+  // A place that does not exist is the graver mistake.
+  if (where.locale() < 0 || where.locale() >= locale_count()) check(apse_enter(where));
+  throw error{APSE_ERR_INVALID, "on: " + to_string(where) + " is in another process, where " +
+                                    what + ", " + std::string{type} +
+                                    ", would mean nothing: " + advice};
+}
+
+// Files built with and without a GPU compiler must not share these, as they do not share kernels.
+inline namespace APSE_DETAIL_COMPILER {
+
+/// One kind of call. It is registered as the program starts, so any locale can serve it at once.
+template <class Body, class... Args>
+class remote_call {
+  using closure = std::decay_t<Body>;
+  using result = result_of_on<Body, Args...>;
+
+ public:
+  [[gnu::noinline]] static result run(place where, const std::remove_reference_t<Body>& body,
+                                      const std::remove_reference_t<Args>&... args) {
+    if constexpr (can_travel) {
+      const writer request = request_for(/*wants_reply=*/true, body, args...);
+      apse_bytes reply{};
+      check(apse_on(where, id(), request.bytes().data(), request.bytes().size(), &reply));
+      const std::unique_ptr<void, void (*)(void*)> owner{reply.data, std::free};
+      reader in{reply.data, reply.bytes};
+      if (in.read<ending>() == ending::task_errors) throw_task_errors(in, where);
+      if constexpr (!std::is_void_v<result>) return in.read<std::remove_cv_t<result>>();
+    } else {
+      refuse(where);
+    }
+  }
+
+  [[gnu::noinline]] static event start(place where, const std::remove_reference_t<Body>& body,
+                                       const std::remove_reference_t<Args>&... args) {
+    if constexpr (can_travel) {
+      const writer request = request_for(/*wants_reply=*/false, body, args...);
+      apse_event done{};
+      check(apse_begin_on(where, id(), request.bytes().data(), request.bytes().size(), &done));
+      return event{done};
+    } else {
+      refuse(where);
+    }
+  }
+
+ private:
+  static constexpr bool has_sendable_result = std::is_void_v<result> || sendable_value<result>;
+  static constexpr bool can_travel =
+      sendable<closure> && (sendable<Args> && ...) && has_sendable_result;
+
+  [[noreturn]] static void refuse(place where) {
+    const char* const which_can =
+        "send plain data without pointers, strings, vectors or arrays, or specialise apse::wire";
+    if constexpr (!sendable<closure>) {
+      refuse_to_send(where, "the body", name_of<closure>(),
+                     "it holds references, pointers or objects that own memory; capture plain data "
+                     "by value, and pass strings, vectors and arrays as arguments");
+    } else if constexpr (!has_sendable_result) {
+      refuse_to_send(where, "the result", name_of<result>(), which_can);
+    } else {
+      std::string_view type;
+      ((type = type.empty() && !sendable<Args> ? name_of<Args>() : type), ...);
+      refuse_to_send(where, "an argument", type, which_can);
+    }
+  }
+
+  static writer request_for(bool wants_reply, const std::remove_reference_t<Body>& body,
+                            const std::remove_reference_t<Args>&... args) {
+    writer request{writer::role::argument};
+    request.write(wants_reply);
+    request.write(body);
+    (request.write(args), ...);
+    return request;
+  }
+
+  static apse_status serve(const void* request, std::size_t bytes, apse_bytes* reply) {
+    reader in{request, bytes};
+    return reply_with(in.read<bool>() ? reply : nullptr, [&](writer& out) {
+      auto body = in.read<closure>();
+      std::tuple<std::remove_cvref_t<Args>...> args{in.read<std::remove_cvref_t<Args>>()...};
+      const auto call = [&](auto&... each) -> result {
+        return static_cast<Body&&>(body)(static_cast<passed<Args>>(each)...);
+      };
+      if constexpr (std::is_void_v<result>) {
+        std::apply(call, args);
+        out.write(ending::result);
+      } else {
+        std::remove_cv_t<result> value = std::apply(call, args);
+        out.write(ending::result);
+        out.write(value);
+      }
+    });
+  }
+
+  static apse_function id() {
+    static_cast<void>(&at_start_);
+    static const apse_function function = register_body(name_of<remote_call>(), serve);
+    return function;
+  }
+
+  static inline const apse_function at_start_ = id();
+};
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace apse::detail

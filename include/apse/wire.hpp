@@ -1,0 +1,180 @@
+// How values travel between locales.
+#pragma once
+
+#include <apse/array.hpp>
+#include <apse/detail/pointer_free.hpp>
+#include <apse/error.hpp>
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace apse {
+
+/// Specialise this to send a type of your own, with `static void write(writer&, const T&)` and
+/// `static T read(reader&)`.
+template <class T>
+struct wire;
+
+/// Whether a value can be an argument or the result of an `on` at another locale.
+template <class T>
+concept sendable = requires {
+  &wire<std::remove_cvref_t<T>>::read;
+};
+
+class writer {
+ public:
+  /// Inside a result, arrays are handed over; inside an argument they are only lent.
+  enum class role : std::uint8_t { argument, result };
+
+  explicit writer(role of) : role_{of} {}
+
+  template <sendable T>
+  void write(const T& value) {
+    wire<T>::write(*this, value);
+  }
+  void write_bytes(const void* data, std::size_t bytes) {
+    if (bytes > 0) bytes_.append(static_cast<const char*>(data), bytes);
+  }
+
+  [[nodiscard]] bool hands_over() const { return role_ == role::result; }
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  role role_;
+  std::string bytes_;
+};
+
+/// Reads values in the order of their writing.
+class reader {
+ public:
+  reader(const void* data, std::size_t bytes) : rest_{static_cast<const std::byte*>(data), bytes} {}
+
+  template <sendable T>
+  T read() {
+    return wire<T>::read(*this);
+  }
+  void read_bytes(void* data, std::size_t bytes) {
+    if (bytes > rest_.size()) throw error{APSE_ERR_COMM, "more is read than was written"};
+    if (bytes > 0) std::memcpy(data, rest_.data(), bytes);
+    rest_ = rest_.subspan(bytes);
+  }
+
+ private:
+  std::span<const std::byte> rest_;
+};
+
+template <detail::pointer_free T>
+struct wire<T> {
+  static void write(writer& out, const T& value) { out.write_bytes(&value, sizeof(T)); }
+  static T read(reader& in) {
+    std::array<std::byte, sizeof(T)> bytes;  // NOLINT(*-member-init): read into at once
+    in.read_bytes(bytes.data(), bytes.size());
+    return std::bit_cast<T>(bytes);
+  }
+};
+
+namespace detail {
+
+template <class Sequence, class Item = typename Sequence::value_type>
+struct sequence_wire {
+  static constexpr bool is_flat = pointer_free<Item> && !std::is_same_v<Item, bool>;
+
+  static void write(writer& out, const Sequence& items) {
+    out.write(items.size());
+    if constexpr (is_flat) {
+      out.write_bytes(items.data(), items.size() * sizeof(Item));
+    } else {
+      for (const auto& item : items) out.write<Item>(item);
+    }
+  }
+  static Sequence read(reader& in) {
+    const auto count = in.read<std::size_t>();
+    Sequence items;
+    if constexpr (is_flat && std::is_default_constructible_v<Item>) {
+      items.resize(count);
+      in.read_bytes(items.data(), count * sizeof(Item));
+    } else {
+      items.reserve(count);
+      while (items.size() < count) items.push_back(in.read<Item>());
+    }
+    return items;
+  }
+};
+
+template <class Tuple, class... Parts>
+struct tuple_wire {
+  static void write(writer& out, const Tuple& parts) {
+    std::apply([&](const auto&... each) { (out.write(each), ...); }, parts);
+  }
+  // Braces keep the order.
+  static Tuple read([[maybe_unused]] reader& in) { return Tuple{in.read<Parts>()...}; }
+};
+
+template <class T>
+concept sendable_value = sendable<T> && !std::is_reference_v<T>;
+
+struct array_access {
+  template <class T>
+  static void write(writer& out, const array<T>& elements) {
+    out.write(elements.ptr());
+    out.write(elements.size());
+    // A result is about to be destroyed, whatever its type says.
+    out.write(out.hands_over() && const_cast<array<T>&>(elements).buffer_.disown());
+  }
+  template <class T>
+  static array<T> read(reader& in) {
+    const auto block = in.read<apse_ptr>();
+    const auto size = in.read<std::int64_t>();
+    return array<T>(buffer::around(block, in.read<bool>()), size);
+  }
+};
+
+}  // namespace detail
+
+template <>
+struct wire<std::string> : detail::sequence_wire<std::string> {};
+
+template <sendable T>
+struct wire<std::vector<T>> : detail::sequence_wire<std::vector<T>> {};
+
+template <detail::sendable_value First, detail::sendable_value Second>
+requires(!detail::pointer_free<std::pair<First, Second>>) struct wire<std::pair<First, Second>>
+    : detail::tuple_wire<std::pair<First, Second>, First, Second> {
+};
+
+template <detail::sendable_value... Parts>
+requires(!detail::pointer_free<std::tuple<Parts...>>) struct wire<std::tuple<Parts...>>
+    : detail::tuple_wire<std::tuple<Parts...>, Parts...> {
+};
+
+template <sendable T>
+requires(!detail::pointer_free<std::optional<T>>) struct wire<std::optional<T>> {
+  static void write(writer& out, const std::optional<T>& value) {
+    out.write(value.has_value());
+    if (value) out.write(*value);
+  }
+  static std::optional<T> read(reader& in) {
+    return in.read<bool>() ? std::optional<T>{in.read<T>()} : std::nullopt;
+  }
+};
+
+/// An array travels as a handle. Its elements stay where they are.
+template <class T>
+struct wire<array<T>> {
+  static void write(writer& out, const array<T>& handle) {
+    detail::array_access::write(out, handle);
+  }
+  static array<T> read(reader& in) { return detail::array_access::read<T>(in); }
+};
+
+}  // namespace apse

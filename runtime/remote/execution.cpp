@@ -1,0 +1,158 @@
+#include "runtime/remote/execution.hpp"
+
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "base/scope_exit.hpp"
+#include "runtime/process/background.hpp"
+#include "runtime/process/task_handle.hpp"
+#include "runtime/remote/functions.hpp"
+#include "runtime/remote/services.hpp"
+
+namespace apse::impl {
+namespace {
+
+struct alignas(std::max_align_t) ErrandHeader {
+  apse_place where;
+  apse_function function;
+};
+
+comm::Message request_for(const Errand& errand) {
+  comm::Message request = comm::pack(ErrandHeader{errand.where, errand.function});
+  request.insert(request.end(), errand.args.begin(), errand.args.end());
+  return request;
+}
+
+Errand errand_in(comm::ByteView request) {
+  comm::Unpacker fields{request};
+  const auto header = fields.get<ErrandHeader>();
+  return {header.where, header.function, fields.rest()};
+}
+
+comm::Message reply_for(const Outcome& outcome) {
+  const LastError& error = outcome.error;
+  comm::Packer reply;
+  if (reply.put(error.status); error.status == APSE_OK) {
+    return reply
+        .put_bytes({static_cast<const std::byte*>(outcome.result.get()), outcome.result_bytes})
+        .take();
+  }
+  reply.put_text(error.message).put(error.halt).put(error.of_tasks.size());
+  for (const TaskError& each : error.of_tasks) {
+    reply.put(each.index).put(each.status).put_text(each.message);
+  }
+  return reply.take();
+}
+
+Outcome outcome_in(comm::ByteView reply) {
+  comm::Unpacker fields{reply};
+  Outcome outcome{{fields.get<apse_status>(), {}, {}}};
+  if (outcome.error.status != APSE_OK) {
+    outcome.error.message = fields.get_text();
+    outcome.error.halt = fields.get<std::optional<HaltSite>>();
+    for (auto left = fields.get<std::size_t>(); left > 0; --left) {
+      outcome.error.of_tasks.push_back(
+          {fields.get<std::int64_t>(), fields.get<apse_status>(), std::string{fields.get_text()}});
+    }
+  } else if (const comm::ByteView result = fields.get_bytes(); !result.empty()) {
+    outcome.result.reset(std::malloc(result.size()));  // NOLINT(*-no-malloc): the caller frees it
+    if (!outcome.result) throw std::bad_alloc{};
+    std::memcpy(outcome.result.get(), result.data(), result.size());
+    outcome.result_bytes = result.size();
+  }
+  return outcome;
+}
+
+/// The first failure is the one that counts.
+template <class Step>
+void attempt(Outcome& outcome, Step step) {
+  try {
+    step();
+  } catch (...) {
+    if (outcome.error.status == APSE_OK) outcome.error = current_error();
+  }
+}
+
+/// `request` is from request_for(), so the arguments in it are aligned.
+Outcome run_here(Task& task, comm::ByteView request) {
+  const Errand errand = errand_in(request);
+  Outcome outcome;
+  attempt(outcome, [&] {
+    const apse_body body = find_function(errand.function);
+    const std::size_t depth = task.timeline.depth();
+    task.timeline.enter(task.arrive_at(errand.where));
+    attempt(outcome, [&] {
+      apse_bytes result{};
+      LastError earlier = std::exchange(last_error(), {});
+      const ScopeExit restore{[&] { last_error() = std::move(earlier); }};
+      const apse_status status = body(errand.args.data(), errand.args.size(), &result);
+      outcome.result.reset(result.data);
+      outcome.result_bytes = result.data != nullptr ? result.bytes : 0;
+      outcome.error = error_behind(status);
+    });
+    if (task.timeline.depth() != depth + 1) {
+      attempt(outcome, [] { fail(APSE_ERR_STATE, "the function left an `on` or a branch open"); });
+    }
+    task.timeline.begin_call();
+    task.timeline.return_to(depth);
+    task.report_late_errors();
+  });
+  return outcome;
+}
+
+/// On a thread of Apse's own, whose task ends with the errand.
+Outcome run_as_new_task(comm::ByteView request) {
+  Task& task = current_task();
+  const bool was_in_coforall = std::exchange(task.is_in_coforall, true);
+  Outcome outcome = run_here(task, request);
+  apse_task::detach();
+  attempt(outcome, [&] { task.finish(); });
+  task.is_in_coforall = was_in_coforall;
+  task.runtime.topology().release_thread();
+  return outcome;
+}
+
+Outcome send(Task& task, int locale, comm::ByteView request) {
+  task.timeline.wait_for_line();
+  Outcome outcome = outcome_in(
+      task.runtime.world()->call(locale, service::kExecution, request, task.timeline.yield()));
+  if (outcome.error.status != APSE_OK) {
+    outcome.error.message = fmt::format("on locale {}: {}", locale, outcome.error.message);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Outcome run_errand(Task& task, const Errand& errand) {
+  if (!task.runtime.is_remote(errand.where)) return run_here(task, request_for(errand));
+  task.timeline.wait_for_line();
+  task.report_late_errors();
+  return send(task, errand.where.locale, request_for(errand));
+}
+
+void start_errand(Task& task, const Errand& errand) {
+  task.runtime.expect_to_exist(errand.where);
+  // Any thread may carry out a background operation, and its own task must stay out of it. So even
+  // a local errand gets a new one.
+  run_in_background(task, {}, [where = errand.where, request = request_for(errand)](Task& helper) {
+    Outcome outcome;
+    if (helper.runtime.is_remote(where)) {
+      outcome = send(helper, where.locale, request);
+    } else {
+      helper.runtime.threads().run(
+          1, [&](std::int64_t /*index*/) { outcome = run_as_new_task(request); }, {});
+    }
+    if (outcome.error.status != APSE_OK) throw Failure{outcome.error.status, outcome.error.message};
+  });
+}
+
+void offer_execution(comm::World& world) {
+  world.offer(service::kExecution, [](comm::ByteView request, comm::Conversation& /*caller*/) {
+    comm::step_aside();
+    return reply_for(run_as_new_task(request));
+  });
+}
+
+}  // namespace apse::impl
