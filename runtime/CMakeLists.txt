@@ -11,6 +11,8 @@ target_sources(apse_objects PRIVATE
   process/runtime.cpp process/task.cpp process/task_handle.cpp
   process/job.cpp remote/inquiry.cpp remote/services.cpp
   abi/remote.cpp remote/execution.cpp remote/functions.cpp
+  process/allocation.cpp remote/accessible.cpp remote/cargo.cpp remote/endpoint.cpp
+  remote/far_pools.cpp remote/transfer_services.cpp remote/transfers.cpp
   task/native_streams.cpp task/stream.cpp task/stream_pool.cpp task/task_threads.cpp task/timeline.cpp
   topology/card_division.cpp topology/card_share.cpp topology/cpu_quota.cpp topology/cpu_set.cpp
   topology/even_assignment.cpp topology/machine.cpp topology/staging_teams.cpp

@@ -1,4 +1,8 @@
-/* Device and page-locked memory, from pools. */
+/* Device and page-locked memory, from pools.
+ *
+ * Allocating, freeing and the calls on a pool work for a place on any locale, and then wait for its
+ * answer. The rest is for the caller's own locale.
+ */
 #ifndef APSE_MEMORY_H
 #define APSE_MEMORY_H
 
@@ -40,7 +44,10 @@ APSE_API apse_status apse_alloc_with(apse_place where, size_t bytes,
 /**
  * Frees a block, from any task, without waiting. A null pointer is fine. The block is not handed
  * out again until every task's copies, and this task's kernels, have finished with it; kernels of
- * other tasks must have been joined.
+ * other tasks must have been joined, and so must copies that other locales have started.
+ *
+ * For a block of another locale this waits: for the task's earlier operations, and for the
+ * non-blocking copies by message that this locale has under way there.
  *
  * @retval APSE_ERR_INVALID  Not the start of a live block of that place.
  */

@@ -4,6 +4,11 @@
  * addresses. An apse_ptr on a host may name ordinary memory; one on a GPU must point into a live
  * block. A range that leaves its block is APSE_ERR_INVALID. Overlapping ranges behave as if copied
  * through a temporary.
+ *
+ * Either end, or both, may be on other locales. A call that has to send messages first waits for
+ * the task's earlier operations, and is complete on return. The owner checks its end, and refuses
+ * ordinary memory that is not mapped as APSE_ERR_INVALID. After APSE_ERR_COMM or APSE_ERR_BACKEND
+ * the destination may be partly written.
  */
 #ifndef APSE_TRANSFER_H
 #define APSE_TRANSFER_H
@@ -53,7 +58,8 @@ APSE_API apse_status apse_fill(apse_ptr dst, const void* element, size_t element
 /* The non-blocking forms. Each is a branch of its own: it follows the task's earlier operations,
  * runs beside its later ones, and is joined by `*done`, a fence, or the end of the enclosing `on`
  * or task. `done` may be null. Both ends, even ordinary memory, are borrowed until then; Apse's own
- * blocks may still be freed at once.
+ * blocks may still be freed at once, by any task of the caller's locale. If another locale refuses
+ * its end, the task may hear of that only at its next wait.
  */
 
 APSE_API apse_status apse_put_async(apse_ptr dst, const void* src, size_t bytes, apse_event* done);

@@ -5,6 +5,7 @@
 #include "runtime/abi/event_code.hpp"
 #include "runtime/abi/guard.hpp"
 #include "runtime/process/background.hpp"
+#include "runtime/remote/transfers.hpp"
 #include "runtime/transfer/strided.hpp"
 
 namespace apse::impl {
@@ -18,30 +19,56 @@ Located locate(const Task& task, const char* role, const void* at, std::size_t b
   return task.runtime.pools().locate(role, std::nullopt, address_of(at), bytes);
 }
 
-/// Even a transfer of nothing is refused at a place that does not exist.
-void check_place(const Task& task, apse_ptr at) {
-  if (!task.runtime.is_remote(at.place)) static_cast<void>(task.runtime.sublocale_of(at.place));
+/// Throws if there is no such place, even for a transfer of nothing.
+bool is_remote(const Task& task, apse_ptr at) {
+  if (task.runtime.is_remote(at.place)) return true;
+  static_cast<void>(task.runtime.sublocale_of(at.place));
+  return false;
 }
-void check_place(const Task& /*task*/, const void* /*at*/) {}
+bool is_remote(const Task& /*task*/, const void* /*at*/) { return false; }
 
-/// Calls `act(dst, src)` with both ends checked, unless there is nothing to copy.
+template <class Dst, class Src>
+bool has_remote_end(const Task& task, Dst dst, Src src) {
+  const bool dst_is_remote = is_remote(task, dst);
+  return is_remote(task, src) || dst_is_remote;
+}
+
+/// What is done with a copy that has a far end.
+using ByMessage = void (*)(Task&, const FarCopy&);
+
 template <class Dst, class Src, class Act>
-void with_ends(Task& task, Dst dst, Src src, std::size_t bytes, Act act) {
-  check_place(task, dst);
-  check_place(task, src);
+[[gnu::noinline]] void with_remote_ends(Task& task, Dst dst, Src src, std::size_t bytes,
+                                        ByMessage by_message, Act act) {
+  const Endpoint to = resolve(task, "destination", dst, bytes);
+  const Endpoint from = resolve(task, "source", src, bytes);
+  if (to.near && from.near) return act(*to.near, *from.near);
+  by_message(task, FarCopy::contiguous(to, from));
+}
+
+/// Calls `act(dst, src)` with both ends checked, unless one is far or there is nothing to copy.
+template <class Dst, class Src, class Act>
+void with_ends(Task& task, Dst dst, Src src, std::size_t bytes, ByMessage by_message, Act act) {
+  const bool leaves_locale = has_remote_end(task, dst, src);
   if (bytes == 0) return;
+  if (leaves_locale) [[unlikely]] {
+    return with_remote_ends(task, dst, src, bytes, by_message, act);
+  }
   const Located to = locate(task, "destination", dst, bytes);
   act(to, locate(task, "source", src, bytes));
 }
 
-/// A copy into memory that it cannot borrow has waited for the data.
-void report_if_waited(Task& task, const Located& dst) {
-  if (!dst.on_device() && !dst.is_pinned()) task.report_late_errors();
-}
+struct StridedCall {
+  apse_ptr dst;
+  const int64_t* dst_strides;
+  apse_ptr src;
+  const int64_t* src_strides;
+  const int64_t* counts;
+  int32_t dimensions;
+  size_t element_bytes;
+};
 
-std::optional<BoxCopy> check_box(const Task& task, apse_ptr dst, const int64_t* dst_strides,
-                                 apse_ptr src, const int64_t* src_strides, const int64_t* counts,
-                                 int32_t dimensions, size_t element_bytes) {
+std::optional<Box> check_box(const Task& task, const StridedCall& call) {
+  const int32_t dimensions = call.dimensions;
   if (dimensions < 0 || dimensions > APSE_MAX_DIMENSIONS) {
     fail(dimensions < 0 ? APSE_ERR_INVALID : APSE_ERR_LIMIT, "{} dimensions are not from 0 to {}",
          dimensions, APSE_MAX_DIMENSIONS);
@@ -50,30 +77,55 @@ std::optional<BoxCopy> check_box(const Task& task, apse_ptr dst, const int64_t* 
     return std::span{dimensions == 0 ? values : &required(values, name),
                      static_cast<std::size_t>(dimensions)};
   };
-  const Runtime& runtime = task.runtime;
-  return check_strided(
-      runtime.pools(),
-      {runtime.sublocale_of(dst.place), dst.addr, list(dst_strides, "dst_strides")},
-      {runtime.sublocale_of(src.place), src.addr, list(src_strides, "src_strides")},
-      list(counts, "counts"), element_bytes);
+  static_cast<void>(has_remote_end(task, call.dst, call.src));
+  return check_strided({call.dst.addr, list(call.dst_strides, "dst_strides")},
+                       {call.src.addr, list(call.src_strides, "src_strides")},
+                       list(call.counts, "counts"), call.element_bytes);
 }
 
-void start(Task& task, const std::optional<BoxCopy>& copy, apse_event* done) {
-  const std::optional<Stamp> end = as_branch(task.timeline, [&] {
-    if (copy) start_copy(task, *copy);
+/// with_ends() for a box: `act` takes a BoxCopy.
+template <class Act>
+void with_box(Task& task, const StridedCall& call, ByMessage by_message, Act act) {
+  std::optional<Box> box = check_box(task, call);
+  if (!box) return;
+  const auto resolve_hull = [&](apse_place place, End end) {
+    const Range hull = hull_of(*box, end);
+    return resolve(task, role_of(end), apse_ptr{place, hull.begin}, hull.bytes());
+  };
+  const Endpoint to = resolve_hull(call.dst.place, End::dst);
+  const Endpoint from = resolve_hull(call.src.place, End::src);
+  box->dst = to.as_seen_here(box->dst);
+  box->src = from.as_seen_here(box->src);
+  if (to.near && from.near) return act(BoxCopy{*to.near, *from.near, *box});
+  by_message(task, {to, from, *box});
+}
+
+/// A copy into memory that it cannot borrow has waited for the data.
+void report_if_waited(Task& task, const Located& dst) {
+  if (!dst.on_device() && !dst.is_pinned()) task.report_late_errors();
+}
+
+void copy_by_message_and_report(Task& task, const FarCopy& copy) {
+  copy_by_message(task, copy);
+  if (copy.dst.near) report_if_waited(task, *copy.dst.near);
+}
+
+/// Runs `start` as a branch. One that is refused has queued nothing.
+template <class Start>
+apse_status non_blocking(const char* call, apse_event* done, Start start) {
+  return with_task(call, [&](Task& task) {
+    const std::optional<Stamp> end = as_branch(task.timeline, [&] { start(task); });
+    if (done != nullptr) *done = encode_event(end);
   });
-  if (done != nullptr) *done = encode_event(end);
 }
 
 template <class Dst, class Src>
 apse_status start_contiguous(const char* call, Dst dst, Src src, std::size_t bytes,
                              apse_event* done) {
-  return with_task(call, [&](Task& task) {
-    std::optional<BoxCopy> copy;
-    with_ends(task, dst, src, bytes, [&](const Located& to, const Located& from) {
-      copy = BoxCopy::contiguous(to, from);
+  return non_blocking(call, done, [&](Task& task) {
+    with_ends(task, dst, src, bytes, start_by_message, [&](const Located& to, const Located& from) {
+      start_copy(task, BoxCopy::contiguous(to, from));
     });
-    start(task, copy, done);
   });
 }
 
@@ -81,24 +133,25 @@ apse_status start_contiguous(const char* call, Dst dst, Src src, std::size_t byt
 
 APSE_API apse_status apse_put(apse_ptr dst, const void* src, size_t bytes) {
   return with_task(__func__, [&](Task& task) {
-    with_ends(task, dst, src, bytes,
+    with_ends(task, dst, src, bytes, copy_by_message,
               [&](const Located& to, const Located& from) { task.copier.put(to, from); });
   });
 }
 
 APSE_API apse_status apse_get(void* dst, apse_ptr src, size_t bytes) {
   return waiting(__func__, [&](Task& task) {
-    with_ends(task, dst, src, bytes,
+    with_ends(task, dst, src, bytes, copy_by_message,
               [&](const Located& to, const Located& from) { task.copier.get(to, from); });
   });
 }
 
 APSE_API apse_status apse_copy(apse_ptr dst, apse_ptr src, size_t bytes) {
   return with_task(__func__, [&](Task& task) {
-    with_ends(task, dst, src, bytes, [&](const Located& to, const Located& from) {
-      task.copier.copy(to, from);
-      report_if_waited(task, to);
-    });
+    with_ends(task, dst, src, bytes, copy_by_message_and_report,
+              [&](const Located& to, const Located& from) {
+                task.copier.copy(to, from);
+                report_if_waited(task, to);
+              });
   });
 }
 
@@ -106,11 +159,11 @@ APSE_API apse_status apse_copy_strided(apse_ptr dst, const int64_t* dst_strides,
                                        const int64_t* src_strides, const int64_t* counts,
                                        int32_t dimensions, size_t element_bytes) {
   return with_task(__func__, [&](Task& task) {
-    const std::optional<BoxCopy> copy =
-        check_box(task, dst, dst_strides, src, src_strides, counts, dimensions, element_bytes);
-    if (!copy) return;
-    task.copier.copy_box(copy->dst, copy->src, copy->box);
-    report_if_waited(task, copy->dst);
+    with_box(task, {dst, dst_strides, src, src_strides, counts, dimensions, element_bytes},
+             copy_by_message_and_report, [&](const BoxCopy& copy) {
+               task.copier.copy_box(copy.dst, copy.src, copy.box);
+               report_if_waited(task, copy.dst);
+             });
   });
 }
 
@@ -130,27 +183,28 @@ APSE_API apse_status apse_copy_strided_async(apse_ptr dst, const int64_t* dst_st
                                              const int64_t* src_strides, const int64_t* counts,
                                              int32_t dimensions, size_t element_bytes,
                                              apse_event* done) {
-  return with_task(__func__, [&](Task& task) {
-    start(task,
-          check_box(task, dst, dst_strides, src, src_strides, counts, dimensions, element_bytes),
-          done);
+  return non_blocking(__func__, done, [&](Task& task) {
+    with_box(task, {dst, dst_strides, src, src_strides, counts, dimensions, element_bytes},
+             start_by_message, [&](const BoxCopy& copy) { start_copy(task, copy); });
   });
 }
 
 APSE_API apse_status apse_fill(apse_ptr dst, const void* element, size_t element_bytes,
                                size_t count) {
   return with_task(__func__, [&](Task& task) {
-    check_place(task, dst);
+    const bool leaves_locale = is_remote(task, dst);
     std::size_t bytes = 0;
     if (__builtin_mul_overflow(element_bytes, count, &bytes)) {
       fail(APSE_ERR_INVALID, "{} elements of {} bytes overflow", count, element_bytes);
     }
     if (bytes == 0) return;
-    const Located to = locate(task, "destination", dst, bytes);
+    const Endpoint to = leaves_locale ? resolve(task, "destination", dst, bytes)
+                                      : Endpoint{{}, locate(task, "destination", dst, bytes)};
     const Located from =
         task.runtime.pools().locate("element", APSE_HOST, address_of(element), element_bytes);
     task.copier.wait_for_host_access(from, Access::read);
-    task.copier.fill(to, {static_cast<const std::byte*>(element), element_bytes});
+    const std::span value{static_cast<const std::byte*>(element), element_bytes};
+    to.near ? task.copier.fill(*to.near, value) : fill_by_message(task, to.at, value);
   });
 }
 

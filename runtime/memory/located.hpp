@@ -4,11 +4,21 @@
 
 #include <cstddef>
 
+#include "base/failure.hpp"
 #include "base/units.hpp"
 #include "gpu/memory_source.hpp"
 #include "runtime/memory/pool.hpp"
 
 namespace apse::impl {
+
+/// Throws APSE_ERR_INVALID, calling the range `role`, if no process could have it.
+inline Range checked_range(const char* role, Address address, std::size_t bytes) {
+  if (address == 0) fail(APSE_ERR_INVALID, "the {} is null", role);
+  if (address >= kAddressLimit || bytes >= kAddressLimit - address) {
+    fail(APSE_ERR_INVALID, "the {} overflows: {} bytes at {:#x}", role, bytes, address);
+  }
+  return Range::of(address, bytes);
+}
 
 /// A checked range of memory, and what kind it is.
 struct Located {

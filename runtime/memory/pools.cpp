@@ -94,11 +94,7 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
 
 Located Pools::locate(const char* role, std::optional<int> sublocale, Address address,
                       std::size_t bytes) const {
-  if (address == 0) fail(APSE_ERR_INVALID, "the {} is null", role);
-  if (address >= kAddressLimit || bytes >= kAddressLimit - address) {
-    fail(APSE_ERR_INVALID, "the {} overflows: {} bytes at {:#x}", role, bytes, address);
-  }
-  const Range range = Range::of(address, bytes);
+  const Range range = checked_range(role, address, bytes);
   Block* const block = block_around(address);
   if (block != nullptr && block->live.load(std::memory_order_acquire)) {
     return checked_part(Located::in(*block), role, sublocale, range);

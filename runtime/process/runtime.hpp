@@ -79,6 +79,9 @@ class Runtime {
   /// Likewise, on any locale.
   void expect_to_exist(apse_place place) const;
 
+  /// What this locale's copies in the background do, by message, with the memory of another.
+  [[nodiscard]] Uses& uses_at(int locale) { return far_uses_[static_cast<std::size_t>(locale)]; }
+
   /// These throw APSE_ERR_INVALID if there is no such place, and APSE_ERR_UNSUPPORTED if it is on
   /// another locale.
   [[nodiscard]] int sublocale_of(apse_place place) const {
@@ -113,6 +116,7 @@ class Runtime {
   const AlgorithmKernels algorithm_kernels_;
   StreamPool streams_;
   Pools pools_;
+  std::vector<Uses> far_uses_{static_cast<std::size_t>(job_->locale_count())};
   apse_kernel::Loader kernels_;
   Images images_;
   std::mutex tasks_mutex_;

@@ -1,13 +1,17 @@
 #include "runtime/remote/services.hpp"
 
 #include "runtime/remote/execution.hpp"
+#include "runtime/remote/far_pools.hpp"
 #include "runtime/remote/inquiry.hpp"
+#include "runtime/remote/transfer_services.hpp"
 
 namespace apse::impl {
 
 void offer_services(Runtime& runtime, comm::World& world) {
   offer_inquiries(runtime, world);
   offer_execution(world);
+  offer_pools(world);
+  offer_transfers(world);
 }
 
 }  // namespace apse::impl

@@ -13,7 +13,25 @@ inline constexpr comm::Service kGpuInfo{0};
 inline constexpr comm::Service kPeerAccess{1};
 inline constexpr comm::Service kPoolStats{2};
 inline constexpr comm::Service kExecution{100};
+inline constexpr comm::Service kPut{110};
+inline constexpr comm::Service kGet{111};
+inline constexpr comm::Service kCopy{112};
+inline constexpr comm::Service kFill{113};
+inline constexpr comm::Service kAllocate{114};
+inline constexpr comm::Service kFree{115};
+inline constexpr comm::Service kReserve{116};
+inline constexpr comm::Service kTrim{117};
 }  // namespace service
+
+/// Runs a handler's `step`, and adds to its failure where that happened.
+template <class Step>
+auto naming_locale(int locale, Step step) {
+  try {
+    return step();
+  } catch (const Failure& failure) {
+    fail(failure.status(), "on locale {}: {}", locale, failure.what());
+  }
+}
 
 /// Offers all of them, before serving starts. Handlers may use current_task(), which is their
 /// server thread's, and have all returned before the runtime winds down.

@@ -32,6 +32,10 @@ struct Box {
     return {all_dimensions.data(), rank};
   }
   [[nodiscard]] std::size_t bytes() const;
+
+  static Box contiguous(Address dst, Address src, std::size_t bytes) {
+    return {dst, src, static_cast<std::int64_t>(bytes)};
+  }
 };
 
 /// The bytes [first, first + bytes) of a box's walk.
@@ -41,6 +45,9 @@ struct Slice {
 };
 
 enum class End : std::uint8_t { dst, src };
+
+/// What messages call it.
+constexpr const char* role_of(End end) { return end == End::dst ? "destination" : "source"; }
 
 /// The same copy in the fewest dimensions and longest runs, walking upwards through `lead`.
 Box simplified(Box box, End lead);

@@ -93,6 +93,18 @@ Stamp Copier::queue_slice(const Located& dst, const Located& src, const Box& box
   });
 }
 
+std::optional<Stamp> Copier::copy_chunk(const Located& hull, const Box& box, End end,
+                                        const Located& buffer, std::size_t offset) {
+  const Chunk chunk{buffer, offset};
+  const Box half = end == End::src ? packing(box, chunk.origin) : unpacking(box, chunk.origin);
+  if (hull.on_device()) {
+    return end == End::src ? queue_slice(buffer, hull, half, chunk.slice)
+                           : queue_slice(hull, buffer, half, chunk.slice);
+  }
+  move_slice(workers_, half, chunk.slice);
+  return std::nullopt;
+}
+
 void Copier::upload_box(const Located& dst, const Box& box) {
   const int gpu = dst.space.index;
   const auto fill_and_queue = [&](const Located& buffer, std::size_t offset) {

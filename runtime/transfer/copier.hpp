@@ -42,6 +42,12 @@ class Copier {
   /// `dst` is a whole number of elements.
   void fill(const Located& dst, std::span<const std::byte> element);
 
+  /// Copies between `hull`, that of a box's `end`, and a page-locked buffer that stands for the
+  /// other end from `offset` in the walk on. A GPU's copy is queued, and gives its stamp. The CPU's
+  /// is done at once, and waits for nothing.
+  std::optional<Stamp> copy_chunk(const Located& hull, const Box& box, End end,
+                                  const Located& buffer, std::size_t offset);
+
   /// Waits for the copies of any task that the CPU would race.
   void wait_for_host_access(const Located& memory, Access access);
   /// Makes the line follow the copies of any task that use `memory` in these ways.

@@ -17,23 +17,22 @@ std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   return product;
 }
 
-/// All that one end of a box touches.
-Located locate_hull(const Pools& pools, const char* role, const StridedEnd& end, const Box& box,
-                    std::int64_t Dimension::*stride) {
+}  // namespace
+
+Range hull_of(const Box& box, End end) {
+  const auto stride = end == End::dst ? &Dimension::dst_stride : &Dimension::src_stride;
+  const Address origin = end == End::dst ? box.dst : box.src;
   std::int64_t below = 0;
   std::int64_t above = box.run_bytes;
   for (const Dimension& each : box.dimensions()) {
     (each.*stride < 0 ? below : above) += std::abs(checked_product(each.*stride, each.count - 1));
   }
-  const Address lowest = end.origin == 0 ? 0 : end.origin - static_cast<Address>(below);
-  return pools.locate(role, end.sublocale, lowest, static_cast<std::size_t>(below + above));
+  const Address lowest = origin == 0 ? 0 : origin - static_cast<Address>(below);
+  return Range::of(lowest, static_cast<std::size_t>(below + above));
 }
 
-}  // namespace
-
-std::optional<BoxCopy> check_strided(const Pools& pools, const StridedEnd& dst,
-                                     const StridedEnd& src, std::span<const std::int64_t> counts,
-                                     std::size_t element_bytes) {
+std::optional<Box> check_strided(const StridedEnd& dst, const StridedEnd& src,
+                                 std::span<const std::int64_t> counts, std::size_t element_bytes) {
   for (std::size_t d = 0; d < counts.size(); ++d) {
     if (counts[d] < 0) fail(APSE_ERR_INVALID, "counts[{}] is negative: {}", d, counts[d]);
   }
@@ -50,8 +49,7 @@ std::optional<BoxCopy> check_strided(const Pools& pools, const StridedEnd& dst,
     box.all_dimensions[box.rank++] = {counts[d], checked_product(dst.strides[d], element),
                                       checked_product(src.strides[d], element)};
   }
-  return BoxCopy{locate_hull(pools, "destination", dst, box, &Dimension::dst_stride),
-                 locate_hull(pools, "source", src, box, &Dimension::src_stride), box};
+  return box;
 }
 
 }  // namespace apse::impl

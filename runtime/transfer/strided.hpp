@@ -5,13 +5,12 @@
 #include <optional>
 #include <span>
 
-#include "runtime/memory/pools.hpp"
+#include "runtime/memory/located.hpp"
 #include "runtime/transfer/box.hpp"
 
 namespace apse::impl {
 
 struct StridedEnd {
-  int sublocale;
   Address origin;                         ///< Of the element at index zero.
   std::span<const std::int64_t> strides;  ///< In elements.
 };
@@ -23,14 +22,15 @@ struct BoxCopy {
   Box box;
 
   static BoxCopy contiguous(const Located& dst, const Located& src) {
-    return {
-        dst, src, {dst.range.begin, src.range.begin, static_cast<std::int64_t>(dst.range.bytes())}};
+    return {dst, src, Box::contiguous(dst.range.begin, src.range.begin, dst.range.bytes())};
   }
 };
 
 /// Empty if there is nothing to copy. Throws APSE_ERR_INVALID.
-std::optional<BoxCopy> check_strided(const Pools& pools, const StridedEnd& dst,
-                                     const StridedEnd& src, std::span<const std::int64_t> counts,
-                                     std::size_t element_bytes);
+std::optional<Box> check_strided(const StridedEnd& dst, const StridedEnd& src,
+                                 std::span<const std::int64_t> counts, std::size_t element_bytes);
+
+/// All that one end of a box touches, which has yet to be located. Throws APSE_ERR_INVALID.
+Range hull_of(const Box& box, End end);
 
 }  // namespace apse::impl

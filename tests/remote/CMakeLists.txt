@@ -4,7 +4,11 @@ apse_test_program(apse-remote remote_test.cpp
   conversation_test.cpp
   job_test.cpp
   on_test.cpp
+  memory_test.cpp
+  order_test.cpp
+  transfer_test.cpp
 )
+target_link_libraries(apse-remote PRIVATE apse_mpi)
 
 set(mpirun ${MPIEXEC_EXECUTABLE} --bind-to none --oversubscribe
            --mca oob_tcp_if_include lo --mca btl_tcp_if_include lo --mca pml ob1)

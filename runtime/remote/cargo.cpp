@@ -1,0 +1,123 @@
+#include "runtime/remote/cargo.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+
+#include "runtime/process/task.hpp"
+
+namespace apse::impl {
+
+/// Both sides cut a box alike. A few chunks are under way at once: one or two on the GPU's link,
+/// and the rest on the network.
+class Cargo::Chunks {
+ public:
+  static constexpr std::size_t kDepth = 4;
+
+  /// `first` is where the bytes lie if they need no staging.
+  Chunks(const Cargo& cargo, Address first)
+      : cargo_{cargo},
+        first_{first},
+        chunk_bytes_{std::clamp(std::bit_floor(cargo.bytes_ / 8), 256 * KiB, 4 * MiB)} {
+    if (!cargo.is_staged()) return;
+    Task& task = cargo.task_;
+    const int gpu = cargo.hull_.on_device() ? cargo.hull_.space.index : task.near_gpu();
+    for (std::size_t chunk = 0; chunk < std::min(count(), kDepth); ++chunk) {
+      stages_[chunk].buffer = task.allocator.buffer(task.runtime.pools().staging_near(gpu),
+                                                    std::min(chunk_bytes_, std::bit_ceil(bytes())));
+    }
+  }
+
+  [[nodiscard]] std::size_t count() const { return (bytes() + chunk_bytes_ - 1) / chunk_bytes_; }
+  [[nodiscard]] comm::Pending& message(std::size_t chunk) { return stage(chunk).message; }
+
+  /// What the network reads or writes.
+  [[nodiscard]] comm::ByteBuffer memory(std::size_t chunk) {
+    const Allocator::Buffer& buffer = stage(chunk).buffer;
+    const std::size_t offset = chunk * chunk_bytes_;
+    return {pointer_to(buffer ? buffer->address() : first_ + offset),
+            std::min(chunk_bytes_, bytes() - offset)};
+  }
+
+  /// Starts the copy between a chunk's buffer and the cargo, which is its `end`.
+  void start_copy(std::size_t chunk, End end) {
+    Stage& at = stage(chunk);
+    if (!at.buffer) return;
+    const Located buffer = Located::in(*at.buffer).part(0, memory(chunk).size());
+    at.copy = cargo_.task_.copier.copy_chunk(cargo_.hull_, cargo_.box_, end, buffer,
+                                             chunk * chunk_bytes_);
+    if (at.copy && chunk + 1 < count()) at.copy->stream->escape(at.copy->count);
+  }
+
+  void wait_for_copy(std::size_t chunk) {
+    if (const std::optional<Stamp> copy = stage(chunk).copy) cargo_.task_.timeline.wait(*copy);
+  }
+
+ private:
+  struct Stage {
+    Allocator::Buffer buffer;
+    std::optional<Stamp> copy;
+    comm::Pending message;
+  };
+
+  [[nodiscard]] std::size_t bytes() const { return cargo_.bytes_; }
+  Stage& stage(std::size_t chunk) { return stages_[chunk % kDepth]; }
+
+  const Cargo& cargo_;
+  const Address first_;
+  const std::size_t chunk_bytes_;
+  std::array<Stage, kDepth> stages_;
+};
+
+Cargo::Cargo(Task& task, const Located& hull, const Box& box, End end)
+    : task_{task},
+      hull_{hull.range, hull.space, &stand_in_},
+      box_{end == End::src ? packing(box, 0) : unpacking(box, 0)},
+      bytes_{box.bytes()} {}
+
+Cargo::~Cargo() {
+  ignore_failure([&] { task_.timeline.wait_for_line(); });
+}
+
+void Cargo::append_to(comm::Message& message) {
+  message.resize(message.size() + bytes_);
+  const Range room = Range::of(address_of(message.data()) + message.size() - bytes_, bytes_);
+  task_.copier.copy_box(Located::ordinary(room), hull_, packing(box_, room.begin));
+}
+
+void Cargo::take_from(comm::ByteView bytes) {
+  const Range given = Range::of(address_of(bytes.data()), bytes.size());
+  task_.copier.copy_box(hull_, Located::ordinary(given), unpacking(box_, given.begin));
+  task_.timeline.wait_for_line();
+}
+
+void Cargo::send(comm::Conversation& to) {
+  Chunks chunks{*this, box_.src};
+  chunks.start_copy(0, End::src);
+  for (std::size_t chunk = 0; chunk < chunks.count(); ++chunk) {
+    if (chunk + 1 < chunks.count()) {
+      chunks.message(chunk + 1).wait();
+      chunks.start_copy(chunk + 1, End::src);
+    }
+    chunks.wait_for_copy(chunk);
+    chunks.message(chunk) = to.start_send(chunks.memory(chunk));
+  }
+  chunks.message(chunks.count() - 1).wait();
+}
+
+void Cargo::receive(comm::Conversation& from) {
+  Chunks chunks{*this, box_.dst};
+  for (std::size_t chunk = 0, asked = 0; chunk < chunks.count(); ++chunk) {
+    // The buffer of the chunk before is left to its copy.
+    for (; asked < std::min(chunk + Chunks::kDepth - 1, chunks.count()); ++asked) {
+      chunks.wait_for_copy(asked);
+      chunks.message(asked) = from.start_receive(chunks.memory(asked));
+    }
+    chunks.message(chunk).wait();
+    chunks.start_copy(chunk, End::dst);
+  }
+  task_.timeline.wait_for_line();
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,70 @@
+#include "runtime/remote/far_pools.hpp"
+
+#include "runtime/process/allocation.hpp"
+#include "runtime/remote/services.hpp"
+#include "runtime/remote/transfers.hpp"
+
+namespace apse::impl {
+namespace {
+
+struct PoolRequest {
+  apse_ptr at;
+  std::size_t bytes = 0;
+  apse_alloc_options options{};
+};
+
+comm::Message ask_pool(Task& task, comm::Service service, const PoolRequest& request) {
+  return task.runtime.world()->call(request.at.place.locale, service, comm::bytes_of(request),
+                                    task.timeline.yield());
+}
+
+}  // namespace
+
+apse_ptr allocate_far(Task& task, apse_place where, std::size_t bytes,
+                      const apse_alloc_options& options) {
+  return comm::unpack<apse_ptr>(ask_pool(task, service::kAllocate, {{where, 0}, bytes, options}));
+}
+
+void free_far(Task& task, apse_ptr block) {
+  // Only the owner knows where the block ends.
+  wait_to_access(task, {block.place, {block.addr, kAddressLimit}}, Access::write);
+  ask_pool(task, service::kFree, {block});
+}
+
+void reserve_far(Task& task, apse_place where, std::size_t bytes) {
+  ask_pool(task, service::kReserve, {{where, 0}, bytes});
+}
+
+void trim_far(Task& task, apse_place where, std::size_t keep_bytes) {
+  ask_pool(task, service::kTrim, {{where, 0}, keep_bytes});
+}
+
+void offer_pools(comm::World& world) {
+  const auto offer = [&](comm::Service service, auto serve) {
+    world.offer(service, [serve](comm::ByteView request, comm::Conversation& /*caller*/) {
+      Task& task = current_task();
+      return naming_locale(task.runtime.locale(),
+                           [&] { return serve(task, comm::unpack<PoolRequest>(request)); });
+    });
+  };
+  offer(service::kAllocate, [](Task& task, const PoolRequest& request) {
+    const apse_ptr block = allocate_with(task, request.at.place, request.bytes, request.options);
+    task.timeline.wait_for_line();
+    return comm::pack(block);
+  });
+  offer(service::kFree, [](Task& task, const PoolRequest& request) {
+    task.allocator.free(block_at(task, request.at));
+    task.allocator.flush();  // The next request may come to another thread.
+    return comm::Message{};
+  });
+  offer(service::kReserve, [](Task& task, const PoolRequest& request) {
+    reserve_pool(task, request.at.place, request.bytes);
+    return comm::Message{};
+  });
+  offer(service::kTrim, [](Task& task, const PoolRequest& request) {
+    trim_pool(task, request.at.place, request.bytes);
+    return comm::Message{};
+  });
+}
+
+}  // namespace apse::impl

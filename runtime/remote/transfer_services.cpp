@@ -1,0 +1,142 @@
+#include "runtime/remote/transfer_services.hpp"
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "base/scope_exit.hpp"
+#include "runtime/process/task.hpp"
+#include "runtime/remote/accessible.hpp"
+#include "runtime/remote/services.hpp"
+#include "runtime/remote/transfers.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// Bounds the buffers that a locale spends on others. Those who wait hold none.
+class Berths {
+ public:
+  /// Runs `move`, in a berth if the cargo needs buffers.
+  template <class Move>
+  void use(Task& task, const Cargo& cargo, Move move) {
+    if (cargo.is_small()) return move();
+    comm::step_aside();
+    if (!cargo.is_staged()) return move();
+    take();
+    const ScopeExit leave{[&] {
+      // The next thread cannot take buffers from this one's cache.
+      ignore_failure([&] { task.allocator.flush(); });
+      give_back();
+    }};
+    move();
+  }
+
+ private:
+  void take() {
+    std::unique_lock lock{mutex_};
+    has_room_.wait(lock, [&] { return free_ > 0; });
+    --free_;
+  }
+  void give_back() {
+    const std::lock_guard lock{mutex_};
+    ++free_;
+    has_room_.notify_one();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable has_room_;
+  int free_ = 4;
+};
+
+/// Checks an end that this locale owns, and waits for the GPUs' copies that conflict with it.
+Located admit(Task& task, PlacedRange at, const Box& box, End end) {
+  const Runtime& runtime = task.runtime;
+  const Located hull = naming_locale(runtime.locale(), [&] {
+    const Located found = runtime.pools().locate(role_of(end), runtime.sublocale_of(at.place),
+                                                 at.range.begin, at.range.bytes());
+    if (found.block == nullptr) expect_accessible(box, end, found.range);
+    return found;
+  });
+  const Access others = conflicting_with(end == End::dst ? Access::write : Access::read);
+  if (hull.block == nullptr || !hull.block->uses.may_include(others)) return hull;
+  StampSet conflicts;
+  hull.block->uses.collect(hull.range, others, conflicts);
+  // A copy in the background may be waiting for the caller's locale, as when two swap their edges.
+  for (const Stamp conflict : conflicts.all()) {
+    if (!conflict.is_of_host()) task.timeline.wait(conflict);
+  }
+  return hull;
+}
+
+class TransferServer {
+ public:
+  comm::Message put(Task& task, comm::Unpacker message, comm::Conversation& caller) {
+    const auto [dst, src, box] = TransferRequest::read(message);
+    Cargo cargo{task, admit(task, dst, box, End::dst), box, End::dst};
+    for_callers_.use(task, cargo, [&] {
+      cargo.is_small() ? cargo.take_from(message.rest()) : cargo.receive(caller);
+    });
+    return {};
+  }
+
+  comm::Message get(Task& task, comm::Unpacker message, comm::Conversation& caller) {
+    const auto [dst, src, box] = TransferRequest::read(message);
+    Cargo cargo{task, admit(task, src, box, End::src), box, End::src};
+    comm::Message reply;
+    for_callers_.use(task, cargo,
+                     [&] { cargo.is_small() ? cargo.append_to(reply) : cargo.send(caller); });
+    return reply;
+  }
+
+  /// The source is here, and the destination is not the caller's.
+  comm::Message copy(Task& task, comm::Unpacker message, comm::Conversation& /*caller*/) {
+    const TransferRequest request = TransferRequest::read(message);
+    const Box& box = request.box;
+    Cargo src{task, admit(task, request.src, box, End::src), box, End::src};
+    if (task.runtime.is_remote(request.dst.place)) {
+      for_third_parties_.use(task, src, [&] { deliver(task, request, src); });
+      return {};
+    }
+    const Cargo dst{task, admit(task, request.dst, box, End::dst), box, End::dst};
+    for_callers_.use(task, src.is_staged() ? src : dst, [&] {
+      task.copier.copy_box(dst.hull(), src.hull(), box);
+      task.timeline.wait_for_line();
+    });
+    return {};
+  }
+
+  comm::Message fill(Task& task, comm::Unpacker message, comm::Conversation& /*caller*/) {
+    const auto at = message.get<PlacedRange>();
+    const Box box = Box::contiguous(at.range.begin, 0, at.range.bytes());
+    const Cargo dst{task, admit(task, at, box, End::dst), box, End::dst};
+    if (!dst.is_small()) comm::step_aside();
+    task.copier.fill(dst.hull(), message.get_bytes());
+    task.timeline.wait_for_line();
+    return {};
+  }
+
+ private:
+  // A delivery to a third party waits for a berth there, so the two kinds must not share theirs.
+  Berths for_callers_;
+  Berths for_third_parties_;
+};
+
+}  // namespace
+
+void offer_transfers(comm::World& world) {
+  const auto offer = [&, server = std::make_shared<TransferServer>()](comm::Service service,
+                                                                      auto serve) {
+    world.offer(service, [server, serve](comm::ByteView request, comm::Conversation& caller) {
+      Task& task = current_task();
+      const ScopeExit tidy{[&] { task.copier.release_buffers(); }};
+      return std::invoke(serve, *server, task, comm::Unpacker{request}, caller);
+    });
+  };
+  offer(service::kPut, &TransferServer::put);
+  offer(service::kGet, &TransferServer::get);
+  offer(service::kCopy, &TransferServer::copy);
+  offer(service::kFill, &TransferServer::fill);
+}
+
+}  // namespace apse::impl
