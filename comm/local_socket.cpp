@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <system_error>
 #include <thread>
 
@@ -56,6 +58,23 @@ class AbstractAddress {
  private:
   sockaddr_un address_{};
   socklen_t bytes_;
+};
+
+/// A message with room for one file.
+struct FileMessage {
+  explicit FileMessage(std::string with_label) : label{std::move(with_label)} {
+    header.msg_iov = &text;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = CMSG_LEN(sizeof(int));
+  }
+  FileMessage(const FileMessage&) = delete;
+  FileMessage& operator=(const FileMessage&) = delete;
+
+  std::string label;
+  iovec text{label.data(), label.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
 };
 
 }  // namespace
@@ -117,6 +136,37 @@ std::string LocalSocket::receive(Deadline deadline) const {
   std::string message(static_cast<std::size_t>(bytes), '\0');
   if (recv(descriptor_, message.data(), message.size(), 0) != bytes) fail_to("receive over");
   return message;
+}
+
+void LocalSocket::send_file(std::string_view label, int file, Deadline deadline) const {
+  FileMessage message{std::string{label}};
+  cmsghdr* const rights = CMSG_FIRSTHDR(&message.header);
+  rights->cmsg_level = SOL_SOCKET;
+  rights->cmsg_type = SCM_RIGHTS;
+  rights->cmsg_len = CMSG_LEN(sizeof(file));
+  std::memcpy(CMSG_DATA(rights), &file, sizeof(file));
+  while (sendmsg(descriptor_, &message.header, MSG_NOSIGNAL) < 0) {
+    if (!may_retry()) fail_to("send a file over");
+    wait_for(POLLOUT, deadline);
+  }
+}
+
+int LocalSocket::receive_file(std::string_view label, Deadline deadline) const {
+  FileMessage message{std::string(label.size(), '\0')};
+  while (recvmsg(descriptor_, &message.header, MSG_CMSG_CLOEXEC) < 0) {
+    if (!may_retry()) fail_to("receive a file over");
+    wait_for(POLLIN, deadline);
+  }
+  const cmsghdr* const rights = CMSG_FIRSTHDR(&message.header);
+  int file = -1;
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS ||
+      rights->cmsg_len != CMSG_LEN(sizeof(file))) {
+    fail(APSE_ERR_STATE, "no file came over a Unix socket: this process may have too many open");
+  }
+  std::memcpy(&file, CMSG_DATA(rights), sizeof(file));
+  if (message.label == label) return file;
+  close(file);
+  fail(APSE_ERR_STATE, "a file that came over a Unix socket is not the one that was asked for");
 }
 
 bool LocalSocket::peer_has_left() const {

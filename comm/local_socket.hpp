@@ -30,6 +30,10 @@ class LocalSocket {
   /// A message is not empty, and fits the socket's buffer: 64 KiB always does.
   void send(std::string_view message, Deadline deadline) const;
   [[nodiscard]] std::string receive(Deadline deadline) const;
+  /// Sends a copy of an open file, under a label that is not empty.
+  void send_file(std::string_view label, int file, Deadline deadline) const;
+  /// The caller closes the result. Fails if the next message is anything but a file so labelled.
+  [[nodiscard]] int receive_file(std::string_view label, Deadline deadline) const;
   [[nodiscard]] bool peer_has_left() const;
 
  private:

@@ -77,6 +77,7 @@ void World::expect_rank(int rank) const {
 
 Call World::open(int rank, Service service, ByteView request, Yield yield) {
   expect_rank(rank);
+  calls_made_.fetch_add(1, std::memory_order_relaxed);
   return exchange_.open(rank, service, request, std::move(yield));
 }
 
@@ -140,6 +141,9 @@ void World::close() {
     collectives_->close();
     messages_->close();
   }};
+  meet_to_leave(*collectives_);
+  if (!before_leaving_) return;
+  before_leaving_();
   meet_to_leave(*collectives_);
 }
 

@@ -1,6 +1,9 @@
 // The ranks of a job, and all that they can say to each other.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,6 +43,8 @@ class World {
   Message call(int rank, Service service, ByteView request, Yield yield = {}) {
     return open(rank, service, request, std::move(yield)).finish();
   }
+  /// How many this rank has opened.
+  [[nodiscard]] std::uint64_t calls_made() const { return calls_made_; }
 
   // Collectives: one thread at a time, in the same order and with the same sizes on every rank.
 
@@ -60,6 +65,9 @@ class World {
   /// Serves until every rank has come here, and then lets go of MPI. This rank's own calls must
   /// have ended. It also happens on destruction, and if the application finalizes MPI.
   void close();
+  /// close() calls `step` once every rank has come, and serves until all have returned from it. It
+  /// is for calls that no task waits for. Set on all ranks or none; it must not throw.
+  void before_leaving(std::function<void()> step) { before_leaving_ = std::move(step); }
 
  private:
   void introduce_ranks();
@@ -70,6 +78,8 @@ class World {
   Exchange exchange_;
   std::vector<int> neighbours_;  ///< Ascending, with this rank.
   LocalJob local_job_;
+  std::atomic<std::uint64_t> calls_made_{0};
+  std::function<void()> before_leaving_;
   std::mutex closing_;
   bool is_closed_ = false;
 };

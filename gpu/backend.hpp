@@ -84,6 +84,8 @@ class Backend : public MemorySource, public Ordering {
   virtual std::vector<int> open(std::span<const int> card_of_gpu) = 0;
   /// Whether work on GPU `from` can touch the memory of GPU `to`.
   [[nodiscard]] virtual bool reaches(int from, int to) const = 0;
+  /// Likewise for the memory of one of cards(), which need not be open.
+  [[nodiscard]] virtual bool reaches_card(int from, int card) const = 0;
   /// By the vendor's own number. Empty if the driver does not know it.
   [[nodiscard]] virtual std::optional<int> attribute(int gpu, int which) const = 0;
 

@@ -32,3 +32,4 @@ if(APSE_IMAGE_BACKEND)
 endif()
 
 add_subdirectory(algorithm)
+add_subdirectory(remote/mapped)

@@ -45,9 +45,9 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     return granted;
   }
 
-  bool reaches(int from, int to) const override {
-    return card_of(from) == card_of(to) || !machine_.peers ||
-           machine_.peers(card_of(from), card_of(to));
+  bool reaches(int from, int to) const override { return reaches_card(from, card_of(to)); }
+  bool reaches_card(int from, int card) const override {
+    return card_of(from) == card || !machine_.peers || machine_.peers(card_of(from), card);
   }
 
   std::optional<int> attribute(int /*gpu*/, int /*which*/) const override { return std::nullopt; }
@@ -59,7 +59,7 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     if ((slab.begin | slab.end) % granule(space) != 0) {
       fail(APSE_ERR_BACKEND, "{:#x} to {:#x} is not whole granules", slab.begin, slab.end);
     }
-    space.is_exportable ? slab_files_.map(slab) : memory_.map(space, slab);
+    if (!space.is_exportable || !slab_files_.try_map(slab)) memory_.map(space, slab);
     ledger_.add(space, slab);
   }
   void unmap(Space space, Range slab) override {

@@ -30,11 +30,15 @@ void map_slab_file(const FileDescriptor& file, Range slab) {
   }
 }
 
-void SlabFiles::map(Range slab) {
-  FileDescriptor file = create_memory_file("apse-slab", slab.bytes());
+bool SlabFiles::try_map(Range slab) {
+  FileDescriptor file;
+  ignore_failure([&] { file = create_memory_file("apse-slab", slab.bytes()); });
+  // A file gets the lowest free number, and half of them are left to the application.
+  if (!file.is_open() || file.number() >= sysconf(_SC_OPEN_MAX) / 2) return false;
   map_slab_file(file, slab);
   const std::lock_guard lock{mutex_};
   by_begin_[slab.begin] = std::move(file);
+  return true;
 }
 
 void SlabFiles::forget(Range slab) {

@@ -15,10 +15,10 @@ void map_slab_file(const FileDescriptor& file, Range slab);
 /// The files behind exportable slabs. Thread-safe.
 class SlabFiles {
  public:
-  /// Backs part of a reservation with a new file.
-  void map(Range slab);
+  /// Backs part of a reservation with a new file, unless the process is short of open files.
+  [[nodiscard]] bool try_map(Range slab);
   void forget(Range slab);
-  /// Another descriptor for what map() was given.
+  /// Another descriptor for what try_map() was given.
   [[nodiscard]] FileDescriptor duplicate(Range slab) const;
 
  private:

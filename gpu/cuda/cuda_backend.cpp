@@ -53,6 +53,12 @@ class CudaBackend final : public Backend {
 
   bool reaches(int from, int to) const override { return reaches(card(from), card(to)); }
 
+  bool reaches_card(int from, int ordinal) const override {
+    CUdevice device{};
+    cu_.DeviceGet(&device, ordinal);
+    return reaches(card(from), device);
+  }
+
   std::optional<int> attribute(int gpu, int which) const override {
     int value = 0;
     const CUresult result = cu_.DeviceGetAttribute.unchecked(
@@ -296,9 +302,12 @@ class CudaBackend final : public Backend {
   CurrentContext enter(Space space) const { return enter(on_device(space) ? space.index : 0); }
 
   bool reaches(const OpenCard& from, const OpenCard& to) const {
-    if (&from == &to) return true;
+    return reaches(from, to.device());
+  }
+  bool reaches(const OpenCard& from, CUdevice to) const {
+    if (from.device() == to) return true;
     int can = 0;
-    cu_.DeviceCanAccessPeer(&can, from.device(), to.device());
+    cu_.DeviceCanAccessPeer(&can, from.device(), to);
     return can != 0;
   }
 

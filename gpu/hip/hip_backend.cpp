@@ -67,6 +67,13 @@ class HipBackend final : public Backend {
 
   bool reaches(int from, int to) const override { return card(from).reaches(card(to)); }
 
+  bool reaches_card(int from, int ordinal) const override {
+    if (ordinal == card(from).ordinal()) return true;
+    int can = 0;
+    hip_.DeviceCanAccessPeer(&can, card(from).ordinal(), ordinal);
+    return can != 0;
+  }
+
   std::optional<int> attribute(int gpu, int which) const override {
     int value = 0;
     const hipError_t result = hip_.DeviceGetAttribute.attempt(

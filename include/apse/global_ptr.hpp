@@ -1,6 +1,7 @@
 // Typed pointers to objects at any place.
 #pragma once
 
+#include <apse/memory.h>
 #include <apse/transfer.h>
 
 #include <apse/detail/compiler.hpp>
@@ -53,6 +54,14 @@ class global_ptr {
   /// The raw pointer, for a kernel that runs where() or on a GPU with peer access to it. It checks
   /// nothing and never waits, so on a host it needs a fence() after a put or a kernel.
   [[nodiscard]] APSE_KERNEL T* local() const { return reinterpret_cast<T*>(address_); }
+
+  /// A raw pointer for code at `user`, wherever in the job the block is; or null, if this is null
+  /// or only get() and put() can reach it. Like local(), it serves for the whole block.
+  [[nodiscard]] T* direct(place user = here()) const {
+    void* address = nullptr;
+    if (*this) check(apse_direct_pointer(user, ptr(), sizeof(T), &address));
+    return static_cast<T*>(address);
+  }
 
   /// A member, or with several member pointers a member of a member. That of null is null.
   template <class Member, class Owner, class... Inner>

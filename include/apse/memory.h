@@ -75,6 +75,20 @@ APSE_API apse_status apse_unregister(apse_ptr range);
  */
 APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_t* bytes);
 
+/**
+ * A raw pointer through which code at `user`, a place of this locale, can read and write a range of
+ * any block of the job. `*out` is null where the hardware or the route does not allow that, and for
+ * zero bytes; then use copies.
+ *
+ * The pointer serves for the whole block, until that is freed. Accesses through it are not tracked:
+ * a kernel is in task order, and other tasks and locales see its writes after a fence. The first
+ * call for a block of another locale waits for that locale's answer. Thread-safe.
+ *
+ * @retval APSE_ERR_INVALID  The range leaves its block, or that was freed.
+ */
+APSE_API apse_status apse_direct_pointer(apse_place user, apse_ptr memory, size_t bytes,
+                                         void** out);
+
 typedef uint32_t apse_access;
 enum { APSE_READ = 1, APSE_WRITE = 2 };
 

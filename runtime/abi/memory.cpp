@@ -4,6 +4,7 @@
 #include "runtime/process/allocation.hpp"
 #include "runtime/remote/far_pools.hpp"
 #include "runtime/remote/inquiry.hpp"
+#include "runtime/remote/mappings.hpp"
 
 namespace apse::impl {
 
@@ -65,6 +66,14 @@ APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_
         task.runtime.pools().holder_of(address_of(address)).value_or(Located::ordinary({}));
     required(start, "start") = {{task.runtime.locale(), holder.sublocale()}, holder.range.begin};
     if (bytes != nullptr) *bytes = holder.range.bytes();
+  });
+}
+
+APSE_API apse_status apse_direct_pointer(apse_place user, apse_ptr memory, size_t bytes,
+                                         void** out) {
+  return with_task(__func__, [&](Task& task) {
+    void*& pointer = required(out, "out");
+    pointer = pointer_to(direct_address(task, task.runtime.sublocale_of(user), memory, bytes));
   });
 }
 

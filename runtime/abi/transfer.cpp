@@ -39,8 +39,8 @@ using ByMessage = void (*)(Task&, const FarCopy&);
 template <class Dst, class Src, class Act>
 [[gnu::noinline]] void with_remote_ends(Task& task, Dst dst, Src src, std::size_t bytes,
                                         ByMessage by_message, Act act) {
-  const Endpoint to = resolve(task, "destination", dst, bytes);
-  const Endpoint from = resolve(task, "source", src, bytes);
+  const Endpoint to = resolve(task, "destination", dst, bytes, local_gpu_of(task, src));
+  const Endpoint from = resolve(task, "source", src, bytes, local_gpu_of(task, dst));
   if (to.near && from.near) return act(*to.near, *from.near);
   by_message(task, FarCopy::contiguous(to, from));
 }
@@ -88,12 +88,13 @@ template <class Act>
 void with_box(Task& task, const StridedCall& call, ByMessage by_message, Act act) {
   std::optional<Box> box = check_box(task, call);
   if (!box) return;
-  const auto resolve_hull = [&](apse_place place, End end) {
+  const auto resolve_hull = [&](apse_place place, End end, apse_ptr other) {
     const Range hull = hull_of(*box, end);
-    return resolve(task, role_of(end), apse_ptr{place, hull.begin}, hull.bytes());
+    return resolve(task, role_of(end), apse_ptr{place, hull.begin}, hull.bytes(),
+                   local_gpu_of(task, other));
   };
-  const Endpoint to = resolve_hull(call.dst.place, End::dst);
-  const Endpoint from = resolve_hull(call.src.place, End::src);
+  const Endpoint to = resolve_hull(call.dst.place, End::dst, call.src);
+  const Endpoint from = resolve_hull(call.src.place, End::src, call.dst);
   box->dst = to.as_seen_here(box->dst);
   box->src = from.as_seen_here(box->src);
   if (to.near && from.near) return act(BoxCopy{*to.near, *from.near, *box});

@@ -34,6 +34,8 @@ class Allocator {
     if (!block.live.exchange(false)) {
       fail(APSE_ERR_INVALID, "{:#x} was freed already, by another task", block.address());
     }
+    if (Lender* const lender = block.lender.load()) [[unlikely]]
+      lender->call_in(block);
     block.pool->free(cache, block, timeline_.kernels_since(block.born));
   }
 

@@ -15,6 +15,7 @@
 
 namespace apse::impl {
 
+class Lender;
 class Pool;
 
 /// A set of the ways in which queued work uses a block.
@@ -80,6 +81,7 @@ struct alignas(128) Block {
   Tick born{};            ///< No kernel launched before then can be using it.
   Block* next = nullptr;  ///< In whichever list holds it while it is not live.
   std::atomic<bool> live{false};
+  std::atomic<Lender*> lender{nullptr};  ///< Set while another process may be using it.
   Uses uses;
 
   [[nodiscard]] Address address() const { return extent.begin; }

@@ -33,8 +33,10 @@ Located checked_part(const Located& whole, const char* role, std::optional<int> 
 
 }  // namespace
 
-Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings)
-    : foreign_{backend} {
+Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings,
+             Lender* lender)
+    : lender_{lender}, foreign_{backend} {
+  gpu::MemorySource& for_users = lender != nullptr ? lender->slabs() : backend;
   struct Terms {
     gpu::MemorySource& source;
     Budget& budget;
@@ -61,7 +63,8 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
   const std::uint64_t host_bytes = gpu::HostMemory::capacity();
   const Space first_pinned{Space::Kind::pinned, gpus.front().memory_node};
   // Locking all of the machine's memory would bring it down instead of giving an error.
-  const Terms pinned = user_terms(backend, first_pinned, settings.pinned_limit, host_bytes / 4 * 3);
+  const Terms pinned =
+      user_terms(for_users, first_pinned, settings.pinned_limit, host_bytes / 4 * 3);
   const Terms staging = terms(backend, first_pinned, kMostScratch, Cache::Fit::near);
   std::map<int, std::pair<Pool*, Pool*>> by_node;
 
@@ -73,7 +76,7 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
       by_node[near.index] = {add(APSE_HOST, "of page-locked memory on the host", near, pinned),
                              add(APSE_HOST, "of page-locked staging memory", near, staging)};
     }
-    const Terms own = user_terms(backend, device, settings.device_limit, site.card.memory_bytes);
+    const Terms own = user_terms(for_users, device, settings.device_limit, site.card.memory_bytes);
     const Terms scratch = terms(backend, device, kMostScratch, Cache::Fit::near);
     by_gpu_.push_back(
         {add(site.card_index, fmt::format("on GPU {}", gpu), device, own),
@@ -160,6 +163,7 @@ std::vector<Pool*> Pools::pools_at(int sublocale, Pool* PoolsOfGpu::*on_gpu,
 }
 
 apse_pool_stats Pools::stats(int sublocale) const {
+  if (lender_ != nullptr) lender_->settle();
   apse_pool_stats own{};
   for (Pool* const pool : pools_at(sublocale, &PoolsOfGpu::scratch, &PoolsOfGpu::staging)) {
     pool->add_to(own);
@@ -173,6 +177,7 @@ apse_pool_stats Pools::stats(int sublocale) const {
 }
 
 void Pools::trim(int sublocale, std::uint64_t keep_bytes) const {
+  if (lender_ != nullptr) lender_->settle();
   for (Pool* const pool : pools_at(sublocale, &PoolsOfGpu::device, &PoolsOfGpu::pinned)) {
     pool->trim(keep_bytes);
     apse_pool_stats kept{};

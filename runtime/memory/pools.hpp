@@ -13,6 +13,7 @@
 #include "gpu/host_memory.hpp"
 #include "runtime/config/settings.hpp"
 #include "runtime/memory/foreign_ranges.hpp"
+#include "runtime/memory/lender.hpp"
 #include "runtime/memory/located.hpp"
 #include "runtime/memory/pool.hpp"
 #include "runtime/topology/gpu_site.hpp"
@@ -22,7 +23,9 @@ namespace apse::impl {
 /// Thread-safe. Sublocales have been checked by the caller.
 class Pools {
  public:
-  Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings);
+  /// `lender` is null unless other processes may map this one's memory, and outlives the pools.
+  Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings,
+        Lender* lender);
 
   [[nodiscard]] std::size_t count() const { return pools_.size(); }
   [[nodiscard]] Pool& device(int gpu) const { return *of(gpu).device; }
@@ -80,6 +83,7 @@ class Pools {
   [[nodiscard]] Block* block_around(Address address) const;
   [[noreturn]] void fail_to_find(int sublocale, Address address) const;
 
+  Lender* const lender_;
   gpu::HostMemory host_memory_;
   Directory directory_;
   std::deque<Budget> budgets_;

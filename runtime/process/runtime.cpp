@@ -4,6 +4,7 @@
 
 #include "base/failure.hpp"
 #include "runtime/process/task.hpp"
+#include "runtime/remote/mappings.hpp"
 #include "runtime/remote/services.hpp"
 
 namespace apse::impl {
@@ -45,7 +46,11 @@ Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestB
       pack_kernel_{backend(), gpu_count_},
       algorithm_kernels_{backend(), sites_, workers_},
       streams_{backend(), gpu_count_, topology_.thread_start()},
-      pools_{backend(), sites_, settings},
+      mappings_{world() != nullptr
+                    ? std::make_unique<Mappings>(
+                          Neighbourhood{*world(), backend(), sites_, streams_}, settings)
+                    : nullptr},
+      pools_{backend(), sites_, settings, mappings_ ? mappings_->lender() : nullptr},
       kernels_{backend(), gpu_count_},
       images_{backend(), pools_.foreign(), gpu_count_} {
   if (world() != nullptr) {

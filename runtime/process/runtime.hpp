@@ -28,6 +28,7 @@
 
 namespace apse::impl {
 
+class Mappings;
 struct Task;
 
 /// Where tests can change what the runtime starts on.
@@ -69,6 +70,8 @@ class Runtime {
   [[nodiscard]] int locale_count() const { return job_->locale_count(); }
   /// Null if there is one locale.
   [[nodiscard]] comm::World* world() const { return job_->world(); }
+  /// Only if there are several.
+  [[nodiscard]] Mappings& mappings() const { return *mappings_; }
   /// These throw APSE_ERR_INVALID if there is no such locale, or no such place on another.
   [[nodiscard]] int gpu_count(int locale) const;
   [[nodiscard]] bool is_remote(apse_place place) const {
@@ -115,6 +118,7 @@ class Runtime {
   const PackKernel pack_kernel_;
   const AlgorithmKernels algorithm_kernels_;
   StreamPool streams_;
+  const std::unique_ptr<Mappings> mappings_;
   Pools pools_;
   std::vector<Uses> far_uses_{static_cast<std::size_t>(job_->locale_count())};
   apse_kernel::Loader kernels_;

@@ -30,7 +30,14 @@ struct Endpoint {
 };
 
 /// Chooses the route to one or more bytes. Throws APSE_ERR_INVALID, calling them `role`.
-Endpoint resolve(Task& task, const char* role, apse_ptr at, std::size_t bytes);
-Endpoint resolve(Task& task, const char* role, const void* at, std::size_t bytes);
+/// `gpu` is local_gpu_of() the transfer's other end.
+Endpoint resolve(Task& task, const char* role, apse_ptr at, std::size_t bytes,
+                 std::optional<int> gpu = {});
+Endpoint resolve(Task& task, const char* role, const void* at, std::size_t bytes,
+                 std::optional<int> gpu = {});
+
+/// The GPU of this locale that an end is on, if any. Its place has been checked.
+std::optional<int> local_gpu_of(const Task& task, apse_ptr at);
+std::optional<int> local_gpu_of(const Task& task, const void* at);
 
 }  // namespace apse::impl

@@ -1,6 +1,7 @@
 #include "runtime/remote/far_pools.hpp"
 
 #include "runtime/process/allocation.hpp"
+#include "runtime/remote/mappings.hpp"
 #include "runtime/remote/services.hpp"
 #include "runtime/remote/transfers.hpp"
 
@@ -27,7 +28,9 @@ apse_ptr allocate_far(Task& task, apse_place where, std::size_t bytes,
 
 void free_far(Task& task, apse_ptr block) {
   // Only the owner knows where the block ends.
-  wait_to_access(task, {block.place, {block.addr, kAddressLimit}}, Access::write);
+  const PlacedRange onwards{block.place, {block.addr, kAddressLimit}};
+  if (!prepare_remote_free(task, block)) task.timeline.wait_for_line();
+  wait_for_started(task, onwards, Access::write);
   ask_pool(task, service::kFree, {block});
 }
 

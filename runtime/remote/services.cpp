@@ -1,8 +1,10 @@
 #include "runtime/remote/services.hpp"
 
+#include "runtime/process/runtime.hpp"
 #include "runtime/remote/execution.hpp"
 #include "runtime/remote/far_pools.hpp"
 #include "runtime/remote/inquiry.hpp"
+#include "runtime/remote/mappings.hpp"
 #include "runtime/remote/transfer_services.hpp"
 
 namespace apse::impl {
@@ -12,6 +14,7 @@ void offer_services(Runtime& runtime, comm::World& world) {
   offer_execution(world);
   offer_pools(world);
   offer_transfers(world);
+  runtime.mappings().offer_services(runtime.pools());
 }
 
 }  // namespace apse::impl

@@ -88,9 +88,14 @@ void start_by_message(Task& task, const FarCopy& copy) {
 }
 
 void wait_to_access(Task& task, PlacedRange far, Access access) {
+  task.timeline.wait_for_line();
+  wait_for_started(task, far, access);
+}
+
+void wait_for_started(Task& task, PlacedRange far, Access access) {
   StampSet conflicts;
   add_conflicts(task.runtime.uses_at(far.place.locale), far.range, access, conflicts);
-  wait_for_line_and(task, conflicts);
+  for (const Stamp conflict : conflicts.all()) task.timeline.wait(conflict);
 }
 
 void fill_by_message(Task& task, PlacedRange dst, std::span<const std::byte> element) {

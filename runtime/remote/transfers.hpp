@@ -32,6 +32,8 @@ void start_by_message(Task& task, const FarCopy& copy);
 /// Waits for the task's line, and for what any task here has started with a far range that
 /// conflicts with `access`.
 void wait_to_access(Task& task, PlacedRange far, Access access);
+/// Likewise, but not for the line.
+void wait_for_started(Task& task, PlacedRange far, Access access);
 
 /// Takes `cargo`, the request's source, to the owner of its destination.
 void deliver(Task& task, const TransferRequest& request, Cargo& cargo);

@@ -79,6 +79,14 @@ std::vector<Stream*> StreamPool::all_of_kind(Stream::Kind kind) {
   return streams;
 }
 
+std::vector<Stamp> StreamPool::ends() {
+  const std::lock_guard lock{mutex_};
+  std::vector<Stamp> stamps;
+  stamps.reserve(all_.size());
+  for (const auto& stream : all_) stamps.push_back(stream->end());
+  return stamps;
+}
+
 void StreamPool::drain() {
   std::exception_ptr first_fault;
   // What the host's streams run may still be submitting to the others.

@@ -36,6 +36,8 @@ class StreamPool {
   /// Counts a launch, and returns its time.
   Tick tick() { return Tick{launches_.fetch_add(1, std::memory_order_relaxed) + 1}; }
 
+  /// Stands for all that has been queued so far, by any task.
+  std::vector<Stamp> ends();
   /// Waits for everything. No task may submit meanwhile. Throws the first fault, at the end.
   void drain();
 

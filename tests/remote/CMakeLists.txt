@@ -7,6 +7,7 @@ apse_test_program(apse-remote remote_test.cpp
   memory_test.cpp
   order_test.cpp
   transfer_test.cpp
+  mapped_test.cpp
 )
 target_link_libraries(apse-remote PRIVATE apse_mpi)
 

@@ -19,6 +19,9 @@ class Probe::Wrapper final : public Backend {
   std::vector<Card> cards() const override { return inner_->cards(); }
   std::vector<int> open(std::span<const int> cards) override { return inner_->open(cards); }
   bool reaches(int from, int to) const override { return noting(Call::other).reaches(from, to); }
+  bool reaches_card(int from, int card) const override {
+    return noting(Call::other).reaches_card(from, card);
+  }
   std::optional<int> attribute(int gpu, int which) const override {
     return noting(Call::other).attribute(gpu, which);
   }

@@ -1,0 +1,57 @@
+// Which of a locale's loans are still good, in memory that its neighbours read.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "gpu/file_descriptor.hpp"
+
+namespace apse::impl {
+
+/// Only pages that have been used take up memory. Reading is thread-safe.
+class BlockTable {
+ public:
+  /// Good while its slot holds its serial number, which no other entry ever has.
+  struct Entry {
+    std::uint64_t serial = 0;
+    std::uint32_t slot = 0;
+  };
+
+  /// This locale's own.
+  BlockTable();
+  /// Another's, for reading.
+  explicit BlockTable(const gpu::FileDescriptor& file);
+  BlockTable(const BlockTable&) = delete;
+  BlockTable& operator=(const BlockTable&) = delete;
+  ~BlockTable();
+
+  [[nodiscard]] bool holds(Entry entry) const { return words_[entry.slot].load() == entry.serial; }
+  [[nodiscard]] std::uint64_t slabs_taken() const { return words_[kSlabCount].load(); }
+
+  // The rest is for the owner.
+
+  [[nodiscard]] const gpu::FileDescriptor& file() const { return file_; }
+  void count_slab() { ++words_[kSlabCount]; }
+  /// These two are for one thread at a time. Empty if the table is full.
+  std::optional<Entry> add();
+  void remove(Entry entry);
+
+ private:
+  using Word = std::atomic<std::uint64_t>;
+  static_assert(Word::is_always_lock_free);
+  static constexpr std::uint32_t kSlabCount = 0;
+  static constexpr std::uint32_t kSlots = 1 << 22;
+  static constexpr std::size_t kBytes = kSlots * sizeof(Word);
+
+  static Word* map(const gpu::FileDescriptor& file, int protection);
+
+  gpu::FileDescriptor file_;
+  Word* const words_;
+  std::uint64_t last_serial_ = 0;
+  std::uint32_t last_slot_ = kSlabCount;
+  std::vector<std::uint32_t> free_slots_;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,127 @@
+#include "runtime/remote/mapped/shared_slabs.hpp"
+
+#include <iterator>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl {
+namespace {
+
+/// Tries one, as a driver that has no exportable slabs would otherwise fail every allocation.
+bool has_exportable_slabs(gpu::Backend& backend, gpu::Space space) {
+  if (backend.granule(space) == 0) return true;
+  space.is_exportable = true;
+  const std::size_t bytes = backend.granule(space);
+  if (bytes == 0) return false;
+  try {
+    const Range slab = Range::of(backend.reserve(space, bytes), bytes);
+    const ScopeExit release{[&] { ignore_failure([&] { backend.release(space, slab); }); }};
+    backend.map(space, slab);
+    backend.unmap(space, slab);
+    return true;
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+SharedSlabs::SharedSlabs(const Neighbourhood& around, BlockTable& table, Recalls& recalls)
+    : backend_{around.backend},
+      table_{table},
+      recalls_{recalls},
+      shares_device_{has_exportable_slabs(backend_, {gpu::Space::Kind::device, 0})},
+      shares_pinned_{has_exportable_slabs(
+          backend_, {gpu::Space::Kind::pinned, around.gpus.front().memory_node})} {}
+
+gpu::Space SharedSlabs::for_driver(gpu::Space space) const {
+  space.is_exportable = space.kind == gpu::Space::Kind::device ? shares_device_ : shares_pinned_;
+  return space;
+}
+
+std::size_t SharedSlabs::granule(gpu::Space space) const {
+  return backend_.granule(for_driver(space));
+}
+
+Address SharedSlabs::reserve(gpu::Space space, std::size_t bytes) {
+  const Address begin = backend_.reserve(for_driver(space), bytes);
+  const std::lock_guard lock{mutex_};
+  reservations_.push_back(Range::of(begin, bytes));
+  return begin;
+}
+
+// Only as a pool ends, when nothing is lent any more.
+void SharedSlabs::release(gpu::Space space, Range reservation) {
+  backend_.release(for_driver(space), reservation);
+}
+
+void SharedSlabs::map(gpu::Space space, Range slab) {
+  backend_.map(for_driver(space), slab);
+  add(for_driver(space), slab);
+}
+
+void SharedSlabs::unmap(gpu::Space space, Range slab) {
+  withdraw(slab);
+  backend_.unmap(for_driver(space), slab);
+}
+
+Address SharedSlabs::allocate(gpu::Space space, std::size_t bytes) {
+  const Address begin = backend_.allocate(for_driver(space), bytes);
+  add(for_driver(space), Range::of(begin, bytes));
+  return begin;
+}
+
+void SharedSlabs::free(gpu::Space space, Range allocation) {
+  withdraw(allocation);
+  backend_.free(for_driver(space), allocation);
+}
+
+void SharedSlabs::add(gpu::Space space, Range slab) {
+  if (!space.is_exportable) return;
+  const std::lock_guard lock{mutex_};
+  by_end_.emplace(slab.end, Slab{slab, space});
+  table_.count_slab();
+}
+
+void SharedSlabs::withdraw(Range slab) {
+  std::unique_lock lock{mutex_};
+  const auto withdrawn = by_end_.extract(slab.end);
+  lock.unlock();
+  if (withdrawn) recalls_.recall(slab, withdrawn.mapped().borrowers);
+}
+
+std::optional<Gap> SharedSlabs::gap_around(Address address) const {
+  const std::lock_guard lock{mutex_};
+  const auto next = by_end_.upper_bound(address);
+  const Range gap{next == by_end_.begin() ? 0 : std::prev(next)->first,
+                  next == by_end_.end() ? kAddressLimit : next->second.range.begin};
+  if (gap.end <= address) return std::nullopt;
+  return Gap{gap, table_.slabs_taken()};
+}
+
+void SharedSlabs::lend(Loan& loan, int borrower) {
+  const Range block = loan.terms.block;
+  const std::lock_guard lock{mutex_};
+  for (auto next = by_end_.upper_bound(block.begin);
+       next != by_end_.end() && next->second.range.overlaps(block); ++next) {
+    next->second.borrowers.insert(borrower);
+    loan.slabs.push_back(next->second.range);
+  }
+  for (const Range reservation : reservations_) {
+    if (reservation.contains(block)) loan.terms.reservation = reservation;
+  }
+}
+
+gpu::SlabHandle SharedSlabs::handle_of(Range slab, int borrower) const {
+  std::unique_lock lock{mutex_};
+  const auto found = by_end_.find(slab.end);
+  if (found == by_end_.end() || !found->second.borrowers.contains(borrower)) {
+    fail(APSE_ERR_INVALID, "the slab at {:#x} has been given back", slab.begin);
+  }
+  const Slab held{found->second.range, found->second.space};
+  lock.unlock();
+  return backend_.export_slab(held.space, held.range);
+}
+
+}  // namespace apse::impl

@@ -1,0 +1,98 @@
+#include "runtime/remote/mappings.hpp"
+
+#include "runtime/process/task.hpp"
+#include "runtime/remote/mapped/exports.hpp"
+#include "runtime/remote/mapped/imports.hpp"
+#include "runtime/remote/services.hpp"
+
+namespace apse::impl {
+
+std::optional<Located> reach(Task& task, apse_ptr at, std::size_t bytes, const char* role,
+                             std::optional<int> gpu) {
+  Imports* const imports = task.runtime.mappings().imports_from(at.place.locale);
+  if (imports == nullptr) return std::nullopt;
+  const int here = task.timeline.here();
+  return imports->reach(task.timeline, at, bytes,
+                        gpu.value_or(here != APSE_HOST ? here : task.near_gpu()), role);
+}
+
+bool prepare_remote_free(Task& task, apse_ptr block) {
+  Imports* const imports = task.runtime.mappings().imports_from(block.place.locale);
+  return imports != nullptr && imports->prepare_free(task.timeline, block.addr);
+}
+
+Address direct_address(Task& task, int user, apse_ptr memory, std::size_t bytes) {
+  const Runtime& runtime = task.runtime;
+  const bool is_remote = runtime.is_remote(memory.place);
+  const int owner = is_remote ? memory.place.sublocale : runtime.sublocale_of(memory.place);
+  if (bytes == 0) return 0;
+  if (!is_remote) {
+    const Located range = runtime.pools().locate("range", owner, memory.addr, bytes);
+    const bool is_usable = user == APSE_HOST    ? !range.on_device()
+                           : owner == APSE_HOST ? range.is_pinned()
+                                                : runtime.backend().reaches(user, owner);
+    return is_usable ? memory.addr : 0;
+  }
+  if (user != APSE_HOST || owner == APSE_HOST) {
+    const std::optional<Located> range = reach(task, memory, bytes, "range", std::max(user, 0));
+    if (range) return range->range.begin;
+  }
+  runtime.world()->call(memory.place.locale, service::kCheckRange,
+                        RangeQuery{memory, bytes, "range"}.pack(), task.timeline.yield());
+  return 0;
+}
+
+Mappings::Mappings(const Neighbourhood& around, const Settings& settings)
+    : world_{around.world}, imports_(static_cast<std::size_t>(world_.size())) {
+  // Under APSE_CHECK there are no slabs.
+  if (settings.transport == APSE_TRANSPORT_MPI || settings.check) return;
+  for (int locale = 0; locale < world_.size(); ++locale) {
+    if (locale == world_.rank() || !world_.shares_node(locale)) continue;
+    imports_[static_cast<std::size_t>(locale)] = std::make_unique<Imports>(around, locale);
+  }
+  if (world_.local_job().size > 1) {
+    ignore_failure([&] { exports_ = std::make_unique<Exports>(around); });
+  }
+}
+
+// If the runtime fails to start, the world outlives it.
+Mappings::~Mappings() { world_.before_leaving({}); }
+
+Lender* Mappings::lender() const { return exports_.get(); }
+
+void Mappings::offer_services(const Pools& pools) {
+  using comm::ByteView;
+  using comm::Conversation;
+  world_.offer(service::kCheckRange, [&](ByteView request, Conversation& /*caller*/) {
+    static_cast<void>(RangeQuery::unpack(request).locate(pools));
+    return comm::Message{};
+  });
+  world_.offer(service::kBorrowBlock, [this, &pools](ByteView request, Conversation& caller) {
+    return exports_ ? exports_->lend(pools, RangeQuery::unpack(request), caller.peer())
+                    : comm::pack(Answer::refusal);
+  });
+  world_.offer(service::kFetchTable, [this](ByteView request, Conversation& /*caller*/) {
+    exports_->send_table(comm::unpack<FileDrop::Ticket>(request));
+    return comm::Message{};
+  });
+  world_.offer(service::kFetchSlab, [this](ByteView request, Conversation& caller) {
+    comm::Unpacker fields{request};
+    const auto slab = fields.get<Range>();
+    return exports_->send_slab(slab, fields.get<FileDrop::Ticket>(), caller.peer());
+  });
+  world_.offer(service::kRecallBlock, [this](ByteView request, Conversation& owner) {
+    return comm::pack(imports_from(owner.peer())->give_back(comm::unpack<BlockRecall>(request)));
+  });
+  world_.offer(service::kRecallSlab, [this](ByteView request, Conversation& owner) {
+    imports_from(owner.peer())->give_back(comm::unpack<Range>(request));
+    return comm::pack(true);
+  });
+  world_.before_leaving([this] {
+    for (const auto& imports : imports_) {
+      if (imports) imports->close();
+    }
+    if (exports_) exports_->close();
+  });
+}
+
+}  // namespace apse::impl

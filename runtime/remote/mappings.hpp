@@ -1,0 +1,58 @@
+// The route between the locales of a node: each maps the others' slabs, and copies directly.
+#pragma once
+
+#include <apse/base.h>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "runtime/memory/pools.hpp"
+#include "runtime/remote/mapped/loan.hpp"
+
+namespace apse::impl {
+
+class Exports;
+class Imports;
+struct Task;
+
+/// One or more bytes at a place of another locale, as memory of this process that the Copier takes
+/// like any other. Its Block has no pool. Device memory appears as that of `gpu`, by default the
+/// task's, and no other card may touch it: so name the GPU of a copy's other end.
+///
+/// Empty if messages must be used, and then the range may not have been checked. Otherwise a bad
+/// one throws APSE_ERR_INVALID, and is called `role`. Only the first use of a block asks its owner.
+std::optional<Located> reach(Task& task, apse_ptr at, std::size_t bytes, const char* role = "range",
+                             std::optional<int> gpu = {});
+
+/// Comes before another locale is asked to free a block, which it then does not hand out again
+/// until the task's kernels have finished. Does not wait. Returns whether the block is mapped here.
+bool prepare_remote_free(Task& task, apse_ptr block);
+
+/// As apse_direct_pointer(), for a sublocale of this locale.
+Address direct_address(Task& task, int user, apse_ptr memory, std::size_t bytes);
+
+/// All that a locale lends and borrows. Thread-safe.
+class Mappings {
+ public:
+  Mappings(const Neighbourhood& around, const Settings& settings);
+  Mappings(const Mappings&) = delete;
+  Mappings& operator=(const Mappings&) = delete;
+  ~Mappings();
+
+  /// These are null where the route is not used.
+  [[nodiscard]] Lender* lender() const;
+  [[nodiscard]] Imports* imports_from(int locale) const {
+    return imports_[static_cast<std::size_t>(locale)].get();
+  }
+
+  void offer_services(const Pools& pools);
+
+ private:
+  comm::World& world_;
+  std::unique_ptr<Exports> exports_;
+  std::vector<std::unique_ptr<Imports>> imports_;  ///< By locale.
+};
+
+}  // namespace apse::impl
