@@ -21,7 +21,6 @@ using RemoteTransfer = FarMemoryTest;
 constexpr std::array<std::size_t, 3> kTransferSizes{8, 16 * KiB + 1, MiB + 4099};
 constexpr std::size_t kLargestTransfer = kTransferSizes.back();
 
-/// Untouched pages, which cost nothing to read.
 class Pages {
  public:
   explicit Pages(std::size_t bytes)
@@ -29,13 +28,25 @@ class Pages {
         first_{mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)} {
     if (first_ == MAP_FAILED) throw std::bad_alloc{};
-    madvise(first_, bytes, MADV_HUGEPAGE);  // Faults would take most of the time.
   }
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
   ~Pages() { munmap(first_, bytes_); }
 
   [[nodiscard]] std::uint8_t* data() const { return static_cast<std::uint8_t*>(first_); }
+
+  /// Makes a part show the same few pages over and over, as fresh gigabytes take long to touch.
+  void fold(std::size_t first, std::size_t last) const {
+    constexpr std::size_t kFoldBytes = 8 * MiB;
+    const int file = memfd_create("fold", 0);
+    EXPECT_EQ(ftruncate(file, kFoldBytes), 0);
+    for (std::size_t at = first; at < last; at += kFoldBytes) {
+      EXPECT_NE(mmap(data() + at, std::min(kFoldBytes, last - at), PROT_READ | PROT_WRITE,
+                     MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0),
+                MAP_FAILED);
+    }
+    close(file);
+  }
 
  private:
   std::size_t bytes_;
@@ -147,6 +158,10 @@ TEST_F(RemoteTransfer, TwoColumnsGoToAnotherLocalesGpuAndBack) {
 TEST_F(RemoteTransfer, MoreBytesThanThirtyTwoBitsCount) {
   if (is_slow_run() || locale_count() != 2) GTEST_SKIP() << "once is enough for gigabytes";
   const Pages memory{4 * GiB + 8};
+  if (is_first()) {
+    memory.fold(MiB, 2 * GiB - MiB);
+    memory.fold(2 * GiB + MiB, 4 * GiB - MiB);
+  }
   const apse_ptr far = is_first() ? allocate(gpu_of(1), 4 * GiB + 8) : apse_ptr{};
   std::uint8_t mark = 0;
   for (const std::size_t bytes : {2 * GiB + 8, 4 * GiB + 8}) {
