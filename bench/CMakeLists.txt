@@ -13,16 +13,24 @@ elseif(APSE_HAS_HIPCC)
 endif()
 target_compile_definitions(apse_bench_settings INTERFACE
   APSE_BENCH_VENDOR=$<OR:$<BOOL:${APSE_HAS_CUDA}>,$<BOOL:${APSE_HAS_HIPCC}>>
+  APSE_BENCH_MPI=$<BOOL:${APSE_HAS_MPI}>
   APSE_BENCH_HIP=$<BOOL:${APSE_HAS_HIPCC}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
 
 add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
                           harness/report_json.cpp harness/report_text.cpp harness/result.cpp)
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
+if(APSE_HAS_MPI)
+  target_link_libraries(apse-bench PRIVATE apse_mpi)
+endif()
 
 # To add a benchmark, put a file that defines a bench::Registration anywhere under benchmarks/.
-# *_kernels.cpp goes through the GPU compiler, and *_vendor.cpp is built only with a GPU toolkit.
+# *_kernels.cpp goes through the GPU compiler, *_vendor.cpp is built only with a GPU toolkit, and
+# *_mpi.cpp only with MPI.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS benchmarks/*.cpp)
+if(NOT APSE_HAS_MPI)
+  list(FILTER sources EXCLUDE REGEX "_mpi\\.cpp$")
+endif()
 foreach(source IN LISTS sources)
   if(source MATCHES "_kernels\\.cpp$")
     list(APPEND kernel_sources ${source})
@@ -41,7 +49,7 @@ apse_program_test(apse-bench.RefusesABadDirectory
 apse_program_test(apse-bench.FailsWithoutMemory RUN apse-bench isolation --quick
                   ENV APSE_PINNED_LIMIT=1MiB EXIT 1 PRINTS limit)
 apse_program_test(apse-bench.RunsAll RUN apse-bench all --quick --out out
-                  PRINTS "alloc/.*isolation/.*launch/.*loop/.*Every answer was right"
+                  PRINTS "alloc/.*isolation/.*launch/.*loop/.*remote:.*skipped.*Every answer was right"
                   JSON_FILE out/results.json JSON format_version=1 results.0.apse=${number})
 apse_program_test(apse-bench.SweepsWhateverTheSetting RUN apse-bench loop --quick --json
                   ENV APSE_BACKEND=cpu APSE_SUBLOCALES=3

@@ -46,8 +46,19 @@ std::filesystem::path writable_report_path(const std::filesystem::path& director
   return path;
 }
 
+void run_chosen(const Options& options, const bench::Context& context) {
+  for (const auto& [name, benchmark] : bench::benchmarks()) {
+    if (options.name != "all" && options.name != name) continue;
+    if (context.machine.locale == 0 || benchmark.locales == bench::Locales::all)
+      benchmark.run(context);
+  }
+}
+
 void run(const Options& options) {
   const bench::Machine machine = bench::survey_machine();
+  if (machine.locale != 0) {
+    return run_chosen(options, {machine, options.quick, [](const bench::Result& /*unused*/) {}});
+  }
   const auto path = options.out.empty() ? "" : writable_report_path(options.out);
 
   std::vector<bench::Result> results;
@@ -57,9 +68,7 @@ void run(const Options& options) {
     for (bench::Row* row : results.emplace_back(result).rows()) row->measure = nullptr;
   };
   if (!options.json) bench::print_heading(machine, options.quick);
-  for (const auto& [name, benchmark] : bench::benchmarks()) {
-    if (options.name == "all" || options.name == name) benchmark({machine, options.quick, report});
-  }
+  run_chosen(options, {machine, options.quick, report});
 
   const std::string json = bench::json_report(machine, options.quick, results);
   if (options.json) {

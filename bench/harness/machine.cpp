@@ -4,6 +4,9 @@
 
 #include <apse/error.hpp>
 #include <apse/run.hpp>
+#if APSE_BENCH_MPI
+#include <apse/interop/mpi.h>
+#endif
 
 #include <algorithm>
 #include <thread>
@@ -18,12 +21,24 @@ int permitted_cpus() {
   return static_cast<int>(std::thread::hardware_concurrency());
 }
 
+std::int32_t own_communicator() {
+  apse_config config = APSE_CONFIG_INIT;
+#if APSE_BENCH_MPI
+  if (apse::locale_count() > 1) apse_config_set_mpi_comm(&config, MPI_COMM_SELF);
+#endif
+  return config.mpi_comm;
+}
+
 }  // namespace
 
 Machine survey_machine() {
-  return apse::run([] {
-    return Machine{gpu_info(apse::here().gpu(0)).name, apse_active_backend(), permitted_cpus()};
-  });
+  const apse::runtime running;
+  return {gpu_info(apse::here().gpu(0)).name,
+          apse_active_backend(),
+          permitted_cpus(),
+          apse::here().locale(),
+          apse::locale_count(),
+          own_communicator()};
 }
 
 void set_target_if_cpus_suffice(Result& result, Target target, int threads,

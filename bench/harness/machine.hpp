@@ -5,6 +5,7 @@
 
 #include <apse/place.hpp>
 
+#include <cstdint>
 #include <string>
 
 #include "harness/result.hpp"
@@ -13,11 +14,16 @@ namespace bench {
 
 /// Whether the files named *_vendor.cpp are part of this build. Call them under `if constexpr`.
 inline constexpr bool kVendorBuilt = APSE_BENCH_VENDOR != 0;
+/// Likewise for those named *_mpi.cpp.
+inline constexpr bool kMpiBuilt = APSE_BENCH_MPI != 0;
 
 struct Machine {
   std::string card;
   apse_backend backend;
   int cpus;  ///< Those that this process may use.
+  int locale;
+  int locales;
+  std::int32_t own_communicator;  ///< As apse_config.mpi_comm, for a job of this locale alone.
 
   [[nodiscard]] bool has_gpu() const { return backend != APSE_BACKEND_CPU; }
 };

@@ -68,4 +68,9 @@ apse_job_test(GlobalViewThrows RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view
 if(APSE_PROGRAMS)
   apse_job_test(InfoPrintsOnce RUN ${launch} -n 2 $<TARGET_FILE:apse-info>
                 PRINTS "^Apse [^\n]*\n\nLocale 0.*Locale 1.*GPU 0.*\n  cpu [^\n]*\n$")
+  set(bench ${launch} -n 2 $<TARGET_FILE:apse-bench> --quick)
+  apse_job_test(BenchMeasuresBothRoutes RUN ${bench} remote
+                PRINTS "remote/node/8B.*remote/messages/4MiB.*Every answer was right")
+  apse_job_test(BenchRunsTheRestAlone RUN ${bench} launch
+                PRINTS "^Apse [^E]*Every answer was right[^E]*$")
 endif()

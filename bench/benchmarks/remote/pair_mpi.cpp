@@ -1,0 +1,145 @@
+// Both locales take every sample together, and locale 0 holds the clock.
+#include "benchmarks/remote/pair.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <apse/apse.hpp>
+
+#include <algorithm>
+#include <cstdlib>
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "benchmarks/remote/ways.hpp"
+#include "harness/measure.hpp"
+
+namespace bench::remote {
+namespace {
+
+constexpr std::size_t kWordsPerMiB = std::size_t{1024} * 1024 / sizeof(Word);
+
+struct Load {
+  std::string name;
+  std::size_t words;
+  std::size_t repeats;
+  int samples;
+
+  [[nodiscard]] bool is_for_latency() const { return words == 1; }
+};
+
+class Pair {
+ public:
+  Pair(const Context& context, std::size_t most_words)
+      : context_{context}, marks_(most_words), words_{most_words} {}
+
+  void on_a_node() {
+    const Way ours = by_apse(words_);
+    Way mapped = by_mapping(context_.machine, words_);
+    for (const Load& load : loads(20)) {
+      Result result = result_for("node", "on one node", ours, load);
+      result.baselines = {
+          row(mapped, load, load.is_for_latency() ? at_most(1 / 0.95) : at_least(0.95))};
+      measure(result, load);
+    }
+    mapped.put = nullptr;  // A mapping has to be closed before its memory is freed.
+    apse::barrier();
+  }
+
+  void as_messages() {
+    const Way ours = by_apse(words_);
+    const Way plain = unpipelined(context_.machine, words_);
+    const Way hosts = between_hosts(words_);
+    for (const Load& load : loads(2)) {
+      Result result = result_for("messages", "as messages", ours, load);
+      result.baselines = load.is_for_latency()
+                             ? std::vector{row(plain, load, at_most(1.25)), row(hosts, load)}
+                             : std::vector{row(plain, load), row(hosts, load, at_least(0.85))};
+      measure(result, load);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::vector<Load> loads(std::size_t large_repeats) const {
+    return {{"8B", 1, context_.quick ? 20U : 500U, 21},
+            {fmt::format("{}MiB", words_ / kWordsPerMiB), words_, large_repeats, 9}};
+  }
+
+  Result result_for(const char* route, const char* how, const Way& ours, const Load& load) {
+    const bool share_a_card = context_.machine.has_gpu() &&
+                              std::string{gpu_info({0, 0}).pci_id} == gpu_info({1, 0}).pci_id;
+    return {fmt::format("remote/{}/{}", route, load.name), load.is_for_latency() ? "us" : "GB/s",
+            fmt::format("put from GPU to GPU between two locales, {}, and wait{}", how,
+                        share_a_card ? "; both are on one card" : ""),
+            row(ours, load)};
+  }
+
+  Row row(const Way& way, const Load& load, std::optional<Target> target = {}) {
+    if (!way.skipped.empty()) return skipped_row(way.name, way.skipped);
+    return {way.name, [this, &way, &load] { return sample(way, load); },
+            context_.machine.has_gpu() ? target : std::nullopt};
+  }
+
+  void measure(Result& result, const Load& load) const {
+    warm_up(result.rows());
+    interleave(result.rows(), context_.quick ? 3 : load.samples);
+    context_.report(result);
+  }
+
+  double sample(const Way& way, const Load& load) {
+    const bool sends = apse::here().locale() == 0;
+    const copy::Corner host{marks_.data(), copy::Memory::pageable, {}};
+    const copy::Corner own{way.own.get(), way.memory, {}};
+    const auto put = [&] { way.put(load.words); };
+    // Only the timed puts carry this round's marks, which are spread over the range.
+    const std::size_t gap = std::max<std::size_t>(1, load.words / 1024);
+    const Word round = ++rounds_ << 32U;
+    apse::barrier();
+    copy::time_each(load.repeats / 10 + 1, put);
+    if (sends) {
+      for (std::size_t i = gap - 1; i < load.words; i += gap) marks_[i] = round + i;
+      way.mover->copy(own, host, load.words);
+    }
+    const double microseconds = copy::time_each(load.repeats, put);
+    apse::barrier();
+    if (!sends) {
+      way.mover->copy(host, own, load.words);
+      for (std::size_t i = gap - 1; i < load.words; i += gap) {
+        expect(marks_[i] == round + i, "the data arrived");
+      }
+    }
+    return load.is_for_latency()
+               ? microseconds
+               : static_cast<double>(load.words * sizeof(Word)) / microseconds / 1e3;
+  }
+
+  const Context& context_;
+  std::vector<Word> marks_;
+  const std::size_t words_;
+  Word rounds_ = 0;
+};
+
+}  // namespace
+
+void measure_pair(const Context& context) {
+  const std::size_t mebibytes = context.quick ? 4 : context.machine.has_gpu() ? 256 : 32;
+  for (const auto& [transport, measure] : {std::pair{APSE_TRANSPORT_AUTO, &Pair::on_a_node},
+                                           std::pair{APSE_TRANSPORT_MPI, &Pair::as_messages}}) {
+    apse_config config = context.config(1);
+    config.mpi_comm = 0;
+    config.transport = transport;
+    const apse::runtime running{config};
+    try {
+      Pair pair{context, mebibytes * kWordsPerMiB};
+      (pair.*measure)();
+    } catch (const std::exception& failure) {
+      fmt::print(stderr, "remote, on locale {}: {}\n", context.machine.locale, failure.what());
+      MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    }
+  }
+}
+
+}  // namespace bench::remote

@@ -1,0 +1,42 @@
+// The ways of putting words from locale 0 on locale 1, behind one interface.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "benchmarks/copy/movers.hpp"
+
+namespace bench::remote {
+
+using copy::Word;
+
+/// Each of the two locales makes one, together.
+struct Way {
+  std::string name;
+  std::shared_ptr<copy::Mover> mover;
+  copy::Memory memory;
+  /// On locale 0 the source, and on locale 1 the destination.
+  copy::Words own;
+  /// This locale's part in one put of that many words. On locale 0 it returns once they have
+  /// arrived.
+  std::function<void(std::size_t words)> put{};
+  /// Why it cannot run, if so.
+  std::string skipped{};
+};
+
+// Each has room for `words`.
+
+Way by_apse(std::size_t words);
+/// The destination is mapped with the vendor's IPC handle, and a put is a copy and a wait.
+Way by_mapping(const Machine& machine, std::size_t words);
+/// Download, send, upload, acknowledge.
+Way unpipelined(const Machine& machine, std::size_t words);
+/// Send and acknowledge, with no GPU at either end.
+Way between_hosts(std::size_t words);
+
+// For by_mapping(), from the vendor's runtime.
+std::string export_block(Word* device);
+copy::Words import_block(const std::string& handle);
+
+}  // namespace bench::remote
