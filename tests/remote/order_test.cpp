@@ -1,10 +1,11 @@
 // Task order across locales, and the non-blocking forms.
 #include <mpi.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <numeric>
 #include <random>
-#include <thread>
 
 #include "tests/remote/far_memory.hpp"
 #include "tests/support/kernels.hpp"
@@ -200,19 +201,25 @@ TEST_F(RemoteOrder, ANonBlockingCopyThatTheOwnerRefusesFailsAtTheNextWait) {
 
 TEST_F(RemoteOrder, ATaskYieldsWhileItWaitsForAnotherLocale) {
   SKIP_IF_ALONE();
-  const apse_ptr far = next_of_each_kind(4 * MiB)[0];
-  int yields = 0;
-  const auto count = [](void* counter) {
-    ++*static_cast<int*>(counter);
-    std::this_thread::yield();
+  restart([](apse_config& config) { config.transport = APSE_TRANSPORT_MPI; });
+  const apse_ptr far = allocate_filled(gpu_of(next_locale()), 8, 5);
+  // The owner holds back its answer until the hook has called.
+  std::atomic<std::uint8_t> has_yielded{0};
+  probe.before(Call::copy, [&] {
+    EXPECT_TRUE(impl::poll_for(std::chrono::seconds{30}, [&] { return has_yielded != 0; }));
+  });
+  apse_ptr flag = of_next_locale(ordinary_here(&has_yielded));
+  const auto tell_owner = [](void* at) {
+    EXPECT_OK(apse_put(*static_cast<apse_ptr*>(at), "\1", 1));
   };
-  const apse_task_options options{sizeof(options), count, &yields};
+  const apse_task_options options{sizeof(options), tell_owner, &flag};
   apse_task* task = nullptr;
-  ASSERT_OK(apse_task_create(&options, &task));
-  ASSERT_OK(apse_task_attach(task));
-  for (int round = 0; round < 100 && yields == 0; ++round) read_bytes(far, 4 * MiB);
-  EXPECT_GT(yields, 0);
+  EXPECT_OK(apse_task_create(&options, &task));
+  EXPECT_OK(apse_task_attach(task));
+  EXPECT_EQ(read_bytes(far, 8), Bytes(8, 5));
   EXPECT_OK(apse_task_destroy(task));
+  barrier();
+  probe.before(Call::copy, {});
 }
 
 }  // namespace
