@@ -40,6 +40,11 @@ foreach(source IN LISTS sources)
 endforeach()
 apse_kernels(apse-bench ${kernel_sources})
 
+if(APSE_HAS_MPI)
+  add_executable(apse-footprint footprint.cpp)
+  target_link_libraries(apse-footprint PRIVATE apse_program apse_mpi nlohmann_json::nlohmann_json)
+endif()
+
 set(number "[0-9][-+.e0-9]*")
 apse_usage_tests(apse-bench launch --quick)
 apse_program_test(apse-bench.NeedsAName RUN apse-bench EXIT 2 PRINTS NAME)

@@ -24,6 +24,9 @@ using cpu::queue_of;
 /// A copy of this size takes about as long as waking a thread.
 constexpr std::size_t kBriefBytes = 256 * KiB;
 
+/// The most that any GPU gives a block.
+constexpr std::size_t kMostSharedBytes = 227 * KiB;
+
 /// A shared object is loaded once, so its variables belong to no one GPU.
 constexpr Space kEveryGpu{Space::Kind::device, -1};
 
@@ -138,6 +141,10 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
   }
 
   void launch(Stream stream, const Launch& launch) override {
+    if (launch.shape.shared_bytes > kMostSharedBytes) {
+      fail(APSE_ERR_INVALID, "{} bytes of dynamic shared memory pass the limit of {}",
+           launch.shape.shared_bytes, kMostSharedBytes);
+    }
     const auto entry = reinterpret_cast<apse_host_entry>(launch.function);
     auto args = std::make_shared<const cpu::SavedArguments>(launch.args);
     queue_of(stream).push([this, entry, shape = launch.shape, args = std::move(args)] {

@@ -130,7 +130,7 @@ void* chpl_gpu_comm_async(void* dst, void* src, size_t size);
 /** Consumes `handle`. */
 void chpl_gpu_comm_wait(void* handle);
 
-/* Puts and gets. The node must be chpl_nodeID. In the strided forms `counts[0]` elements make a
+/* Puts and gets. Nodes are the locales of Apse. In the strided forms `counts[0]` elements make a
  * run, and level k from 1 to `levels` repeats `counts[k]` times, `strides[k - 1]` elements apart.
  */
 
@@ -273,7 +273,7 @@ void chpl_gpu_getDiagnosticsHere(chpl_gpuDiagnostics* counts);
 /** The program's kernels, in any form that apse_image_load() takes. Default: none. */
 extern const char* chpl_gpuBinary;
 extern const uint64_t chpl_gpuBinarySize;
-/** Default: 0. */
+/** Default: 0, and from chpl_gpu_init() the locale of a job that has several. */
 extern c_nodeid_t chpl_nodeID;
 
 typedef struct chpl_privateObject_t {

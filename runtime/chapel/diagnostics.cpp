@@ -6,6 +6,10 @@
 #include <cstdio>
 #include <string>
 
+#include "runtime/chapel/node.hpp"
+#include "runtime/chapel/remote.hpp"
+#include "runtime/chapel/task.hpp"
+
 namespace apse::chapel {
 namespace {
 
@@ -15,8 +19,11 @@ class Switch {
 
   [[nodiscard]] bool is_on() const { return is_on_.load(std::memory_order_relaxed); }
 
+  /// Returns whether that was a change.
+  bool flip_to(bool on) { return is_on_.exchange(on) != on; }
+
   void set(bool on, Site site) {
-    if (is_on_.exchange(on) != on) return;
+    if (flip_to(on)) return;
     const std::string message =
         fmt::format("{} was {}", name_, on ? "already started" : "never started");
     chpl_warning(message.c_str(), site.line, site.file);
@@ -49,7 +56,36 @@ std::string copy_text(const std::string& route, const CopyLabel& copy) {
   return fmt::format("copy from {}, {} bytes, commid {}", route, copy.bytes, copy.comm_id);
 }
 
+bool note_own_staging(Staging staging) {
+  (staging.is_upload ? note_upload : note_download)(staging.gpu, staging.run, staging.runs);
+  return true;
+}
+
+bool set_verbose(bool on) { return verbose.flip_to(on); }
+bool set_counting(bool on) { return counting.flip_to(on); }
+
+const RemoteFunction<note_own_staging> kNoteStaging{"apse::chapel::note_staging"};
+const RemoteFunction<set_verbose> kSetVerbose{"apse::chapel::set_verbose"};
+const RemoteFunction<set_counting> kSetCounting{"apse::chapel::set_counting"};
+
+template <class Set>
+void set_on_other_nodes(const Set& set, bool on, Site site) {
+  if (Node::running() == nullptr || apse_locale_count() == 1) return;
+  const TaskScope task{site};
+  for (c_nodeid_t other = 0; other < apse_locale_count(); ++other) {
+    if (other != chpl_nodeID) set(other, on, site);
+  }
+}
+
 }  // namespace
+
+void note_staging(const Staging& staging) {
+  if (staging.node == chpl_nodeID) {
+    note_own_staging(staging);
+  } else if (counting.is_on() || verbose.is_on()) {
+    kNoteStaging(staging.node, staging, staging.run.site);
+  }
+}
 
 void note_launch(c_sublocid_t gpu, const apse_shape& shape, Site site) {
   note(launches, 1, gpu, site, [&] {
@@ -88,16 +124,22 @@ void chpl_gpu_stopDiagnosticsHere(int32_t line, int32_t file) { counting.set(fal
 
 void chpl_gpu_startVerbose(bool stacktrace, bool print_unstable, int32_t line, int32_t file) {
   chpl_gpu_startVerboseHere(stacktrace, print_unstable, line, file);
+  set_on_other_nodes(kSetVerbose, true, {line, file});
 }
 
-void chpl_gpu_stopVerbose(int32_t line, int32_t file) { chpl_gpu_stopVerboseHere(line, file); }
+void chpl_gpu_stopVerbose(int32_t line, int32_t file) {
+  chpl_gpu_stopVerboseHere(line, file);
+  set_on_other_nodes(kSetVerbose, false, {line, file});
+}
 
 void chpl_gpu_startDiagnostics(bool print_unstable, int32_t line, int32_t file) {
   chpl_gpu_startDiagnosticsHere(print_unstable, line, file);
+  set_on_other_nodes(kSetCounting, true, {line, file});
 }
 
 void chpl_gpu_stopDiagnostics(int32_t line, int32_t file) {
   chpl_gpu_stopDiagnosticsHere(line, file);
+  set_on_other_nodes(kSetCounting, false, {line, file});
 }
 
 void chpl_gpu_resetDiagnosticsHere() {

@@ -2,6 +2,7 @@
 #include <apse/chapel.h>
 #include <apse/transfer.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "runtime/chapel/diagnostics.hpp"
 #include "runtime/chapel/memory.hpp"
 #include "runtime/chapel/node.hpp"
+#include "runtime/chapel/remote.hpp"
 #include "runtime/chapel/task.hpp"
 
 namespace apse::chapel {
@@ -29,52 +31,66 @@ struct Dimensions {
   std::size_t element_bytes;
 };
 
+apse_ptr locate_for_another_node(const void* memory) { return locate(memory, {}); }
+const RemoteFunction<locate_for_another_node> kLocate{"apse::chapel::locate"};
+
+bool is_remote(const End& end) { return end.node != chpl_nodeID; }
+
+/// On another node this is a guess: Chapel gives a GPU's page-locked objects its sublocale too.
 apse_ptr resolve(const End& end, Site site) {
-  if (end.node != chpl_nodeID) {
-    fatal(site, "node {} cannot reach node {}: transfers between nodes are not supported",
-          chpl_nodeID, end.node);
+  if (!is_remote(end)) {
+    if (end.sublocale >= 0) static_cast<void>(node(site).gpu(end.sublocale, site));
+    return locate(end.memory, site);
   }
-  if (end.sublocale >= 0) static_cast<void>(node(site).gpu(end.sublocale, site));
-  return locate(end.memory, site);
+  const std::int32_t locales = apse_locale_count();
+  if (locales == 1 || end.node < 0 || end.node >= locales) {
+    fatal(site, "node {} cannot reach node {}: Apse's job has {} locale(s)", chpl_nodeID, end.node,
+          locales);
+  }
+  return {{end.node, std::max(end.sublocale, APSE_HOST)}, impl::address_of(end.memory)};
 }
 
-/// Chapel moves each run through the host, and its counters say so.
-void note_runs(const End& dst, apse_ptr to, const End& src, apse_ptr from, const CopyLabel& run,
-               std::size_t runs) {
-  if (is_on_gpu(from)) note_download(src.sublocale, run, runs);
-  if (is_on_gpu(to)) note_upload(dst.sublocale, run, runs);
+/// Calls `copy(to, from)`, and counts its runs as Chapel would, which moves each through the host.
+template <class Copy>
+void move_runs(const End& dst, const End& src, const CopyLabel& run, std::size_t runs, Copy copy) {
+  const TaskScope task{run.site};
+  apse_ptr to = resolve(dst, run.site);
+  apse_ptr from = resolve(src, run.site);
+  apse_status status = copy(to, from);
+  if (status == APSE_ERR_INVALID && (is_remote(dst) || is_remote(src))) {
+    const End& far = is_remote(dst) ? dst : src;
+    (is_remote(dst) ? to : from) = kLocate(far.node, far.memory, run.site);
+    status = copy(to, from);
+  }
+  check(status, run.site);
+  if (is_on_gpu(from)) note_staging({src.node, src.sublocale, /*is_upload=*/false, run, runs});
+  if (is_on_gpu(to)) note_staging({dst.node, dst.sublocale, /*is_upload=*/true, run, runs});
+  task.wait();
 }
 
 /// The innermost `rank` dimensions. Those that Apse has no room for are walked here.
-void copy_box(apse_ptr to, apse_ptr from, const Dimensions& box, std::size_t rank, Site site) {
+apse_status copy_box(apse_ptr to, apse_ptr from, const Dimensions& box, std::size_t rank) {
   if (rank <= APSE_MAX_DIMENSIONS) {
-    check(apse_copy_strided(to, box.dst_strides.data(), from, box.src_strides.data(),
-                            box.counts.data(), static_cast<std::int32_t>(rank), box.element_bytes),
-          site);
-    return;
+    return apse_copy_strided(to, box.dst_strides.data(), from, box.src_strides.data(),
+                             box.counts.data(), static_cast<std::int32_t>(rank), box.element_bytes);
   }
-  for (std::int64_t i = 0; i < box.counts[rank - 1]; ++i) {
-    copy_box(to, from, box, rank - 1, site);
+  apse_status status = APSE_OK;
+  for (std::int64_t i = 0; i < box.counts[rank - 1] && status == APSE_OK; ++i) {
+    status = copy_box(to, from, box, rank - 1);
     to.addr += static_cast<std::uint64_t>(box.dst_strides[rank - 1]) * box.element_bytes;
     from.addr += static_cast<std::uint64_t>(box.src_strides[rank - 1]) * box.element_bytes;
   }
+  return status;
 }
 
 void transfer(const End& dst, const End& src, const CopyLabel& copy) {
-  const TaskScope task{copy.site};
-  const apse_ptr to = resolve(dst, copy.site);
-  const apse_ptr from = resolve(src, copy.site);
-  note_runs(dst, to, src, from, copy, 1);
-  check(apse_copy(to, from, copy.bytes), copy.site);
-  task.wait();
+  move_runs(dst, src, copy, 1,
+            [&](apse_ptr to, apse_ptr from) { return apse_copy(to, from, copy.bytes); });
 }
 
 void transfer_strided(const End& dst, const End& src, const std::size_t* counts,
                       std::int32_t levels, std::size_t element_bytes, std::int32_t comm_id,
                       Site site) {
-  const TaskScope task{site};
-  const apse_ptr to = resolve(dst, site);
-  const apse_ptr from = resolve(src, site);
   if (levels < 0) fatal(site, "a strided transfer cannot have {} levels", levels);
   const auto extend = [&](std::vector<std::int64_t>& list, const std::size_t* values,
                           std::size_t count, const char* name) {
@@ -89,9 +105,9 @@ void transfer_strided(const End& dst, const End& src, const std::size_t* counts,
   std::size_t runs = 1;
   for (const std::size_t count : std::span{counts + 1, outer}) runs = product_of(count, runs, site);
   const CopyLabel run{product_of(counts[0], element_bytes, site), comm_id, site};
-  if (runs != 0 && run.bytes != 0) copy_box(to, from, box, outer + 1, site);
-  note_runs(dst, to, src, from, run, runs);
-  task.wait();
+  move_runs(dst, src, run, runs, [&](apse_ptr to, apse_ptr from) {
+    return runs != 0 && run.bytes != 0 ? copy_box(to, from, box, outer + 1) : APSE_OK;
+  });
 }
 
 }  // namespace

@@ -117,6 +117,20 @@ std::vector<apse_place> choose_gpus(std::optional<int> wanted) {
   return gpus;
 }
 
+/// Nodes are Apse's locales. Chapel never stops this library, but a job has to end together.
+void join_the_job() {
+  if (apse_locale_count() == 1) return;
+  const std::int32_t locale = apse_here().locale;
+  if (chpl_nodeID != 0 && chpl_nodeID != locale) {
+    fatal({}, "chpl_nodeID is {}, but this process is rank {} of the job", chpl_nodeID, locale);
+  }
+  chpl_nodeID = locale;
+  const auto finalize_unless_failing = [](int status, void* /*unused*/) {
+    if (status == 0) apse_chapel_finalize();
+  };
+  [[maybe_unused]] static const int once = on_exit(finalize_unless_failing, nullptr);
+}
+
 }  // namespace
 
 extern "C" void chpl_gpu_init() {
@@ -128,6 +142,7 @@ extern "C" void chpl_gpu_init() {
   start_apse();
   impl::ScopeExit stop_on_failure{apse_finalize};
   if (wanted) restart_if_more_can_be_played(*wanted);
+  join_the_job();
   const std::vector<apse_place> gpus = choose_gpus(wanted);
   // No static object owns it, because the driver may be gone before those are destroyed.
   Node::set_running(new Node{gpus});

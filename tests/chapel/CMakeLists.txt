@@ -1,11 +1,4 @@
 # libapse-chapel, as a program sees it: through its header and the shared library.
-set(backends cpu)
-if(APSE_HAS_CUDA)
-  list(APPEND backends cuda)
-elseif(APSE_HAS_HIPCC)
-  list(APPEND backends hip)
-endif()
-
 add_executable(apse-chapel-tests algorithm_test.cpp bad_input_test.cpp copy_test.cpp device_test.cpp
   known_answer_test.cpp launch_test.cpp memory_test.cpp program.cpp rest_of_runtime.cpp
   task_test.cpp)
@@ -38,7 +31,7 @@ endforeach()
 add_executable(apse-chapel-alone alone.c)
 target_link_libraries(apse-chapel-alone PRIVATE Apse::chapel)
 
-foreach(backend IN LISTS backends)
+foreach(backend IN LISTS APSE_TEST_BACKENDS)
   apse_test(chapel.${backend} apse-chapel-tests APSE_BACKEND=${backend} APSE_SUBLOCALES=2)
 endforeach()
 add_test(NAME chapel.StandsAlone

@@ -37,3 +37,4 @@ if(APSE_HAS_CUDA)
 endif()
 
 add_subdirectory(life_cycle)
+add_subdirectory(programs)

@@ -180,17 +180,16 @@ TEST_F(Images, ArgumentsThatDisagreeWithTheKernelAreRefused) {
 TEST_F(Images, WhatOnlyTheBackEndKnowsToBeIllegalNamesTheCause) {
   const std::int64_t word = 0;
   on(gpu(), [&] {
+    const auto refused = [&](apse_arg count, apse_shape shape, std::string_view cause) {
+      return failed(launch("reverse", {argument(word), count}, shape), APSE_ERR_INVALID,
+                    {"kernel reverse", tells_signatures() ? cause : "shape"});
+    };
+    EXPECT_TRUE(refused(argument(word), {{1, 1, 1}, {1, 1, 1}, MiB}, "shared memory"));
     if (runs_on_cpu()) {
-      EXPECT_TRUE(failed(launch("reverse", {argument(word), argument_as(APSE_ARG_UNSIZED, word)}),
-                         APSE_ERR_INVALID, {"kernel reverse", "argument 1", "parameter_bytes"}));
-      return;
+      EXPECT_TRUE(refused(argument_as(APSE_ARG_UNSIZED, word), line_of(1, 1), "parameter_bytes"));
+    } else {
+      EXPECT_TRUE(refused(argument(word), line_of(1, 128), "allow 64"));
     }
-    const bool is_cuda = apse_active_backend() == APSE_BACKEND_CUDA;
-    EXPECT_TRUE(failed(launch("reverse", {argument(word), argument(word)}, line_of(1, 128)),
-                       APSE_ERR_INVALID, {"kernel reverse", is_cuda ? "allow 64" : "shape"}));
-    EXPECT_TRUE(
-        failed(launch("reverse", {argument(word), argument(word)}, {{1, 1, 1}, {1, 1, 1}, MiB}),
-               APSE_ERR_INVALID, {"kernel reverse", is_cuda ? "shared memory" : "shape"}));
   });
 }
 

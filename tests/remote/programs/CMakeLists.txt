@@ -1,0 +1,26 @@
+# Whole programs on several locales.
+add_executable(apse-chapel-nodes chapel_nodes.c)
+target_link_libraries(apse-chapel-nodes PRIVATE Apse::chapel Apse::apse)
+
+# on_both_routes(<name> <back end> <ranks> <output> <target> <argument>...)
+function(on_both_routes name backend ranks output target)
+  foreach(route memory tcp)
+    set(test ${name}.${backend}.${ranks}.${route})
+    apse_job_test(${test} RUN ${mpirun} ${through_${route}} -n ${ranks} $<TARGET_FILE:${target}> ${ARGN}
+                  ENV APSE_BACKEND=${backend} PRINTS "${output}")
+    set_tests_properties(job.${test} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+  endforeach()
+endfunction()
+
+foreach(backend IN LISTS APSE_TEST_BACKENDS)
+  on_both_routes(Chapel ${backend} 2 "^ten 3s\n$" apse-chapel-nodes)
+  if(APSE_PROGRAMS)
+    on_both_routes(Queens ${backend} 3 "^12-Queens: 14200 [^\n]* 856188 nodes[^\n]* 3 ${backend} [^\n]*\n$"
+                   nqueens --n 12)
+  endif()
+endforeach()
+if(APSE_PROGRAMS)
+  on_both_routes(Hello cpu 2 "Hello from GPU 0 of locale 1" hello)
+  apse_job_test(Footprint RUN ${mpirun} ${through_tcp} -n 2 $<TARGET_FILE:apse-footprint>
+                PRINTS "2 ranks, apse_init: [^\n]* [1-9][0-9]* bytes in")
+endif()
