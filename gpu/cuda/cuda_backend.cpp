@@ -11,6 +11,7 @@
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
 #include "gpu/cuda/card.hpp"
+#include "gpu/cuda/doorbell.hpp"
 #include "gpu/cuda/driver.hpp"
 #include "gpu/cuda/foreign.hpp"
 #include "gpu/cuda/kernels.hpp"
@@ -48,6 +49,7 @@ class CudaBackend final : public Backend {
     for (auto& [ordinal, card] : open_) units[ordinal] = card.split(parts[ordinal]);
     std::vector<int> granted;
     for (const int ordinal : card_of_gpu) granted.push_back(units[ordinal]);
+    doorbell_.emplace(card(0).context());
     return granted;
   }
 
@@ -136,6 +138,10 @@ class CudaBackend final : public Backend {
   void wait_stream(Stream stream) override {
     const CurrentContext current = enter(stream.gpu);
     cu_.StreamSynchronize(native(stream));
+  }
+  void wait_for_fresh_copies(Stream stream) override {
+    const CurrentContext current = enter(stream.gpu);
+    doorbell_->wait_for(native(stream));
   }
 
   Event create_event(int gpu) override {
@@ -376,6 +382,7 @@ class CudaBackend final : public Backend {
   std::vector<Card> cards_;
   std::map<int, OpenCard> open_;
   std::vector<Gpu> gpus_;
+  std::optional<cuda::Doorbell> doorbell_;
   std::once_flag peers_enabled_;
 };
 

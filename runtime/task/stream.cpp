@@ -8,6 +8,8 @@ namespace {
 
 /// With this many events outstanding, the driver is asked whether the oldest can be reused.
 constexpr std::size_t kMarksBeforePolling = 16;
+/// No copy is over this soon.
+constexpr std::chrono::microseconds kFreshFor{2};
 
 }  // namespace
 
@@ -90,8 +92,10 @@ bool Stream::passed(std::uint64_t count) {
 void Stream::wait(std::uint64_t count, bool is_submitter) {
   if (known_passed(count)) return;
   if (is_submitter && marked_.load() < count) {
+    const bool is_fresh = is_nearly_idle() && (is_holding_.load(std::memory_order_relaxed) ||
+                                               Clock::now() - last_brief_at_ < kFreshFor);
     release_held();
-    ordering_.wait_stream(handle_);
+    is_fresh ? ordering_.wait_for_fresh_copies(handle_) : ordering_.wait_stream(handle_);
     complete(end().count);
   } else if (const MarkInUse mark{*this, count}; mark) {
     ordering_.wait_event(mark->event);

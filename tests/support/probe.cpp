@@ -46,6 +46,9 @@ class Probe::Wrapper final : public Backend {
   void destroy_stream(Stream stream) override { noting(Call::other).destroy_stream(stream); }
   bool stream_done(Stream stream) override { return noting(Call::stream_done).stream_done(stream); }
   void wait_stream(Stream stream) override { noting(Call::wait_stream).wait_stream(stream); }
+  void wait_for_fresh_copies(Stream stream) override {
+    noting(Call::wait_stream).wait_for_fresh_copies(stream);
+  }
 
   Event create_event(int gpu) override { return noting(Call::create_event).create_event(gpu); }
   void destroy_event(Event event) override { noting(Call::other).destroy_event(event); }

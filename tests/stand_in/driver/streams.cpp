@@ -1,4 +1,6 @@
 // Streams and events.
+#include <cstring>
+
 #include "tests/stand_in/driver/state.hpp"
 
 namespace stand_in {
@@ -85,6 +87,18 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   return serve([&] {
     state().streams.at(handle);
     *status = CU_STREAM_CAPTURE_STATUS_NONE;
+  });
+}
+
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                              unsigned /*flags*/) {
+  return serve([&] {
+    const auto mapping = mapping_at(address);
+    require(mapping != state().mappings.end(), CUDA_ERROR_INVALID_VALUE, "it is not mapped");
+    current_stream(stream).queued.emplace_back(
+        [value, memory = mapping->second->memory, offset = address - mapping->first] {
+          std::memcpy(memory->data() + offset, &value, sizeof value);
+        });
   });
 }
 

@@ -1,0 +1,34 @@
+// A quicker end to a short wait.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "gpu/cuda/driver.hpp"
+
+namespace apse::impl::gpu::cuda {
+
+/// A word of page-locked memory that a stream writes when it gets there. The CPU sees that most of
+/// a microsecond before cuStreamSynchronize() would return, which is more than a copy loses by
+/// being in mapped slabs. Thread-safe; each call is for a current context.
+class Doorbell {
+ public:
+  /// `context` outlives it.
+  explicit Doorbell(CUcontext context);
+  Doorbell(const Doorbell&) = delete;
+  Doorbell& operator=(const Doorbell&) = delete;
+  ~Doorbell();
+
+  void wait_for(CUstream stream);
+
+ private:
+  bool rings_soon(CUstream stream);
+
+  const Driver& cu_ = driver();
+  CUcontext context_;
+  std::uint32_t* word_ = nullptr;
+  std::uint32_t rings_ = 0;
+  std::atomic<int> waiters_{0};
+};
+
+}  // namespace apse::impl::gpu::cuda
