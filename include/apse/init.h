@@ -47,7 +47,7 @@ APSE_API apse_status apse_init(const apse_config* config);
  * thread and GPU; no other thread may be inside a call then. Apse can be started again.
  * With several locales it first serves the others until all have made their last call.
  *
- * @retval APSE_ERR_STATE    The last call came from inside an `on` or a `coforall`.
+ * @retval APSE_ERR_STATE    The last call came from inside an `on`, a `coforall` or a yield.
  * @retval APSE_ERR_BACKEND  Queued work faulted. The runtime is shut down all the same.
  */
 APSE_API apse_status apse_finalize(void);

@@ -73,6 +73,13 @@ APSE_API apse_status apse_kernel_destroy(apse_kernel* kernel);
  */
 APSE_API apse_status apse_kernel_preload(apse_kernel* kernel);
 
+/**
+ * The sizes of a kernel's parameters where the task is, which loads it there. They are valid as
+ * long as the kernel and the runtime. `*count` is -1 if the signature is not known.
+ */
+APSE_API apse_status apse_kernel_signature(apse_kernel* kernel, const uint32_t** parameter_bytes,
+                                           int32_t* count);
+
 /** How to copy an argument whose bytes alone do not make a copy on the host. */
 typedef struct apse_object_ops {
   apse_status (*copy)(void* to, const void* from);
@@ -114,7 +121,7 @@ enum {
   APSE_ARG_REDUCE = 4,
   /**
    * The kernel gets a `uint64_t*` for APSE_HALT_WORD(). The other fields are ignored. A halt costs
-   * no copy, and is APSE_ERR_HALT, once, at the task's next wait.
+   * no copy, and is APSE_ERR_HALT at the task's next wait, which clears it.
    */
   APSE_ARG_HALT = 5,
   /**

@@ -57,7 +57,7 @@ APSE_API apse_status apse_free(apse_ptr block);
  * Lets a range of the caller's own memory serve as a block, apart from apse_free(). On a host it is
  * page-locked, unless it is already, so that copies borrow it instead of staging it. On a GPU it is
  * memory from the vendor's allocator. Page-locking stalls other tasks' launches, so do it early.
- * Zero bytes is a successful no-op.
+ * A host range that is only partly registered is ordinary memory. Zero bytes is a successful no-op.
  *
  * @retval APSE_ERR_INVALID  It overlaps a block or a registered range, or is not at that place.
  */

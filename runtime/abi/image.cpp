@@ -18,9 +18,11 @@ APSE_API apse_status apse_image_load(const char* name, const void* data, size_t 
 }
 
 APSE_API apse_status apse_image_unload(apse_image* image) {
-  const std::unique_ptr<apse_image> owned{image};
-  if (image == nullptr || !image->is_loaded()) return APSE_OK;
-  return waiting(__func__, [](Task& task) { task.timeline.fence(); });
+  if (image == nullptr || !image->is_loaded()) return guard(__func__, [&] { delete image; });
+  return waiting(__func__, [&](Task& task) {
+    const std::unique_ptr<apse_image> owned{image};
+    task.timeline.wait_for_own_work();
+  });
 }
 
 APSE_API apse_status apse_image_find_kernel(apse_image* image, const char* name,

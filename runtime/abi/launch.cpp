@@ -43,6 +43,16 @@ APSE_API apse_status apse_kernel_preload(apse_kernel* kernel) {
                    [&](Task& task) { task.launcher.preload(required(kernel, "kernel")); });
 }
 
+APSE_API apse_status apse_kernel_signature(apse_kernel* kernel, const uint32_t** parameter_bytes,
+                                           int32_t* count) {
+  return with_task(__func__, [&](Task& task) {
+    int32_t& known = required(count, "count");
+    const auto& signature = task.launcher.code_here(required(kernel, "kernel")).signature;
+    required(parameter_bytes, "parameter_bytes") = signature ? signature->data() : nullptr;
+    known = signature ? static_cast<int32_t>(signature->size()) : -1;
+  });
+}
+
 APSE_API apse_status apse_launch(apse_kernel* kernel, const apse_shape* shape, const apse_arg* args,
                                  size_t arg_count) {
   return with_task(__func__, [&](Task& task) {

@@ -1,6 +1,7 @@
 // The default for Chapel's host heap. An array in page-locked memory goes to a GPU with no copy on
 // the host first, and the pool makes such memory as cheap to allocate as malloc's.
 #include <apse/chapel.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -60,11 +61,13 @@ extern "C" {
 
 [[gnu::weak]] void chpl_mem_free(void* memory, int32_t line, int32_t file) {
   if (memory == nullptr) return;
-  if (const Block block = block_of(memory); block.bytes != 0) {
-    Registrations& registrations = node().registrations();
-    if (!registrations.has(block.start)) return chpl_gpu_mem_free(memory, line, file);
+  if (const Block block = block_of(memory);
+      block.bytes != 0 && !node().registrations().has(block.start)) {
+    return chpl_gpu_mem_free(memory, line, file);
+  }
+  if (Node::running() != nullptr && node().registrations().was_ever_used()) {
     const TaskScope task{{line, file}};
-    registrations.remove(block.start);
+    node().registrations().remove_within(impl::address_of(memory), malloc_usable_size(memory));
   }
   chpl_memhook_free_pre(memory, 0, line, file);
   std::free(memory);

@@ -49,6 +49,7 @@ void Launch::add_value(const void* value) { add_parameter(value, 0, APSE_ARG_UNS
 void Launch::add_offload(const void* object, std::size_t bytes) {
   if (bytes == 0) return add_value(&kNoObject);
   add_parameter(object, bytes, APSE_ARG_OFFLOAD);
+  parameters_.back().alignment = alignment_for(bytes);
   offloads_.push_back({parameters_.size() - 1, append(offloaded_, object, bytes)});
 }
 
@@ -111,6 +112,18 @@ void Launch::run_with(const ImageCopy& image, bool must_wait) {
   if (must_wait || TaskScope::is_eager()) task.wait();
 }
 
+// Apse would drop what is too much, and the line would pass for what is missing.
+void Launch::expect_to_fit(apse_kernel* kernel) const {
+  const std::uint32_t* bytes = nullptr;
+  std::int32_t count = 0;
+  check(apse_kernel_signature(kernel, &bytes, &count), site_);
+  const auto given = std::ssize(parameters_);
+  if (count < 0 || count == given) return;
+  if (count == given + 2 && bytes[count - 1] == sizeof site_.file) return;
+  fatal(site_, "{} has {} parameter(s), but was given {}, apart from the line and the file",
+        kernel_, count, given);
+}
+
 void Launch::submit(const ImageCopy& image) {
   for (const Offload offload : offloads_) {
     parameters_[offload.parameter].data = &offloaded_[offload.offset];
@@ -123,11 +136,12 @@ void Launch::submit(const ImageCopy& image) {
     parameters_.resize(given);
     apse_move(before);
   }};
+  apse_kernel* kernel = nullptr;
+  check(apse_image_find_kernel(image.image.get(), kernel_.c_str(), &kernel), site_);
+  expect_to_fit(kernel);
   for (const std::size_t appended : {0U, 2U}) {
     parameters_.push_back({&line_and_file[appended], 0, 0, APSE_ARG_UNSIZED, nullptr});
   }
-  apse_kernel* kernel = nullptr;
-  check(apse_image_find_kernel(image.image.get(), kernel_.c_str(), &kernel), site_);
   check(apse_launch(kernel, &shape_, parameters_.data(), parameters_.size()), site_);
 }
 

@@ -54,6 +54,7 @@ class Launch {
   void add_parameter(const void* data, std::size_t bytes, std::uint32_t kind);
   [[nodiscard]] std::size_t blocks() const;
   void run_with(const ImageCopy& image, bool must_wait);
+  void expect_to_fit(apse_kernel* kernel) const;
   void submit(const ImageCopy& image);
 
   std::string kernel_;

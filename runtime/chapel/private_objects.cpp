@@ -1,5 +1,6 @@
 #include "runtime/chapel/private_objects.hpp"
 
+#include <apse/memory.h>
 #include <apse/transfer.h>
 
 #include <algorithm>
@@ -8,8 +9,13 @@
 
 namespace apse::chapel {
 
+std::uint32_t alignment_for(std::size_t bytes) {
+  return static_cast<std::uint32_t>(
+      std::clamp<std::size_t>(bytes & -bytes, alignof(std::max_align_t), APSE_MIN_ALIGNMENT));
+}
+
 std::size_t append(std::vector<std::byte>& buffer, const void* data, std::size_t bytes) {
-  const std::size_t offset = impl::round_up(buffer.size(), alignof(std::max_align_t));
+  const std::size_t offset = impl::round_up(buffer.size(), alignment_for(bytes));
   const auto* const first = static_cast<const std::byte*>(data);
   buffer.resize(offset);
   buffer.insert(buffer.end(), first, first + bytes);
@@ -30,7 +36,7 @@ Temporary PrivateObjects::send(apse_ptr table, Site site) const {
   std::vector<impl::Address> pointers(table_size_);
   const std::size_t table_bytes = pointers.size() * sizeof pointers[0];
   Temporary block{table.place,
-                  impl::round_up(objects_.size(), alignof(std::max_align_t)) + table_bytes, site};
+                  impl::round_up(objects_.size(), alignment_for(table_bytes)) + table_bytes, site};
   for (const Entry entry : entries_) pointers[entry.pid] = block.ptr().addr + entry.offset;
 
   std::vector<std::byte> contents = objects_;

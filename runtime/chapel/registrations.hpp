@@ -34,10 +34,18 @@ class Registrations {
     return ranges_.contains(range.addr);
   }
 
-  void remove(apse_ptr range) {
-    apse_unregister(range);
-    const std::lock_guard lock{mutex_};
-    ranges_.erase(range.addr);
+  [[nodiscard]] bool was_ever_used() const { return was_ever_used_; }
+
+  /// Those that start in this memory.
+  void remove_within(std::uint64_t begin, std::size_t bytes) {
+    std::unique_lock lock{mutex_};
+    for (auto next = ranges_.lower_bound(begin);
+         next != ranges_.end() && next->first - begin < bytes; next = ranges_.lower_bound(begin)) {
+      const apse_ptr range = ranges_.extract(next).mapped();
+      lock.unlock();
+      apse_unregister(range);
+      lock.lock();
+    }
   }
 
  private:

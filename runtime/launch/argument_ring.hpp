@@ -2,15 +2,16 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "runtime/algorithm/workspace.hpp"
 #include "runtime/launch/parcel.hpp"
 
 namespace apse::impl {
 
-/// Parcels take turns in a page-locked buffer, and all land in one device block, which the order of
-/// their stream keeps apart. The pools hear of these uses only when a buffer is given up, so a
-/// launch takes no lock. One task's.
+/// Each of a task's streams has a page-locked buffer in which parcels take turns, and one device
+/// block in which they all land, kept apart by the stream's order. The pools hear of these uses
+/// only when a buffer is given up, so a launch takes no lock.
 class ArgumentRing {
  public:
   explicit ArgumentRing(const AlgorithmContext& context) : context_{context} {}
@@ -22,7 +23,7 @@ class ArgumentRing {
   /// Queues the copy on the line's stream for `gpu`, and returns where it lands.
   Block& send(int gpu, const Parcel& parcel);
   /// The kernel that reads it is queued.
-  void read_by(Stamp launch) { last_use_ = launch; }
+  void read_by(Stamp launch) { lanes_.back().last_use = launch; }
 
   void release();
 
@@ -31,13 +32,22 @@ class ArgumentRing {
   static constexpr std::size_t kAlignment = 4 * KiB;
   static constexpr std::size_t kSlotsBytes = 128 * KiB;
 
-  void give_up(Allocator::Buffer& buffer) const;
+  /// Only the application's streams, which come and go, make a task use so many.
+  static constexpr std::size_t kMostLanes = 256;
+
+  struct Lane {
+    Stamp last_use;  ///< Of both buffers.
+    Allocator::Buffer landing;
+    Allocator::Buffer slots{};
+    std::size_t slots_used = 0;
+
+    void give_up(Allocator::Buffer& buffer) const;
+  };
+
+  Lane& lane_for(Stream& stream);
 
   const AlgorithmContext& context_;
-  Allocator::Buffer slots_;
-  std::size_t slots_used_ = 0;
-  Allocator::Buffer landing_;
-  Stamp last_use_;  ///< Of both buffers, which serve this one stream.
+  std::vector<Lane> lanes_;  ///< The latest is last.
 };
 
 }  // namespace apse::impl

@@ -36,7 +36,7 @@ void Halts::launched(const std::uint64_t* word, std::optional<Stamp> stamp) {
 Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   for (Watch& watch : std::span{watches_}.first(watched_)) {
     const bool is_same = watch.kernel == kernel.lasting_name() && watch.sublocale == sublocale;
-    if (is_same && !watch.is_reported && !watch.is_launching) return watch;
+    if (is_same && !watch.is_launching) return watch;
   }
   if (watched_ == watches_.size()) {
     if (watched_ == pages_.size() * kWordsInAPage) {
@@ -50,21 +50,20 @@ Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   *watch.word = 0;
   watch.kernel = kernel.lasting_name();
   watch.sublocale = sublocale;
-  watch.is_reported = false;
   return watch;
 }
 
-// A word whose halt was reported is left alone until its kernels have ended, as they may write it
-// again. Later halts are not reported, being most likely consequences of the first.
+// Only the first is reported, as the others are most likely its consequences.
 void Halts::look() {
   std::optional<Halt> first;
   std::size_t kept = 0;
   for (Watch& watch : std::span{watches_}.first(watched_)) {
     watch.launches.forget_passed();
-    const std::uint64_t word = std::atomic_ref{*watch.word}.load(std::memory_order_acquire);
-    const bool is_news =
-        word != 0 && !watch.is_launching && !std::exchange(watch.is_reported, true);
-    if (is_news && !first) first = halt_for(watch, word);
+    const std::atomic_ref word{*watch.word};
+    if (!watch.is_launching && word.load(std::memory_order_acquire) != 0) {
+      const std::uint64_t site = word.exchange(0);
+      if (!first) first = halt_for(watch, site);
+    }
     if (watch.is_launching || !watch.launches.empty()) std::swap(watch, watches_[kept++]);
   }
   watched_ = kept;

@@ -38,8 +38,7 @@ class Halts {
     std::uint64_t* word = nullptr;
     std::shared_ptr<const std::string> kernel{};
     int sublocale = APSE_HOST;
-    StampSet launches{};  ///< That may still write the word.
-    bool is_reported = false;
+    StampSet launches{};        ///< That may still write the word.
     bool is_launching = false;  ///< Keeps the word while there is no stamp.
   };
 

@@ -26,8 +26,7 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
     check_shape(shape);
     const ArgumentKinds kinds = check_arguments(args);
     if (shape.grid[0] == 0 || shape.grid[1] == 0 || shape.grid[2] == 0) return Return::queued;
-    const apse_kernel::Code& code = here == APSE_HOST ? kernel.code_for_host(context_.backend)
-                                                      : kernel.code_for(context_.backend, here);
+    const apse_kernel::Code& code = code_here(kernel);
     if (code.signature) args = check_signature(*code.signature, args);
     if (kinds.are_plain()) return run({code.function, shape, args}) ? Return::queued : Return::done;
 

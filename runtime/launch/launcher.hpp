@@ -31,6 +31,11 @@ class Launcher {
   /// A failure names the kernel and the place.
   Return launch(apse_kernel& kernel, const apse_shape& shape, std::span<const apse_arg> args);
   void preload(apse_kernel& kernel);
+  const apse_kernel::Code& code_here(apse_kernel& kernel) const {
+    const int here = context_.timeline.here();
+    return here == APSE_HOST ? kernel.code_for_host(context_.backend)
+                             : kernel.code_for(context_.backend, here);
+  }
 
   [[nodiscard]] apse_shape shape_for(std::uint64_t iterations,
                                      std::span<const apse_arg> args) const;

@@ -47,9 +47,14 @@ apse_arg Marshaller::sized(const Call& call, std::size_t position) const {
 
 Marshaller::Pointer Marshaller::pointer_for(const Call& call, const apse_arg& arg) {
   switch (arg.kind) {
-    case APSE_ARG_OFFLOAD:
-      return {parcel_.add(Range::of(address_of(arg.data), arg.bytes), gpu::alignment_of(arg)),
-              Pointer::To::parcel};
+    case APSE_ARG_OFFLOAD: {
+      const Range bytes = Range::of(address_of(arg.data), arg.bytes);
+      if (arg.bytes > 0) {
+        context_.copier.wait_for_host_access(
+            context_.pools.locate("value", APSE_HOST, bytes.begin, arg.bytes), Access::read);
+      }
+      return {parcel_.add(bytes, gpu::alignment_of(arg)), Pointer::To::parcel};
+    }
     case APSE_ARG_REFERENCE: return pointer_to_variable(arg);
     case APSE_ARG_REDUCE: {
       const auto how = read_struct(static_cast<const apse_reduction*>(arg.detail), "detail");
@@ -88,12 +93,20 @@ void Marshaller::send_parcel() {
   if (here != APSE_HOST && ArgumentRing::takes(parcel_)) {
     parcel_copy_ = &ring_.send(here, parcel_);
   } else {
-    Pool& pool = here == APSE_HOST ? context_.pools.pageable() : context_.pools.scratch(here);
-    own_copy_ = context_.allocator.buffer(pool, parcel_.needs());
+    const Pools& pools = context_.pools;
+    const auto filled = [&](Pool& pool) {
+      Allocator::Buffer buffer = context_.allocator.buffer(pool, parcel_.needs());
+      std::ranges::copy(parcel_.bytes(), pointer_to(buffer->address()));
+      return buffer;
+    };
+    if (here == APSE_HOST) {
+      own_copy_ = filled(pools.pageable());
+    } else {
+      // All at once: taking turns in a few buffers would mean waiting for the GPU.
+      own_copy_ = context_.allocator.buffer(pools.scratch(here), parcel_.needs());
+      context_.copier.copy(Located::in(*own_copy_), Located::in(*filled(pools.staging_near(here))));
+    }
     parcel_copy_ = own_copy_.get();
-    const std::span bytes = parcel_.bytes();
-    context_.copier.copy(Located::in(*own_copy_),
-                         Located::ordinary(Range::of(address_of(bytes.data()), bytes.size())));
   }
   for (auto& [value, to] : pointers_) {
     if (to == Pointer::To::reference) value = references_.offset_of(value);

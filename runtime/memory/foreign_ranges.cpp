@@ -22,6 +22,17 @@ std::optional<Located> ForeignRanges::search(std::optional<int> sublocale, Range
   return Located{found->second.block.extent, found->second.space, &found->second.block};
 }
 
+void ForeignRanges::settle(Range range) const {
+  StampSet users;
+  for (Range rest = range; rest.begin < rest.end;) {
+    const std::optional<Located> next = search(std::nullopt, rest);
+    if (!next) break;
+    next->block->uses.collect(range, Access::any, users);
+    rest.begin = next->range.end;
+  }
+  for (const Stamp stamp : users.all()) stamp.stream->wait(stamp.count, /*is_submitter=*/false);
+}
+
 ForeignRanges::Entry& ForeignRanges::add(int sublocale, Range range, gpu::Space space) {
   const auto [position, is_new] = entries_.try_emplace({range.end, sublocale});
   Entry& entry = position->second;

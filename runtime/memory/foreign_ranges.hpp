@@ -27,6 +27,9 @@ class ForeignRanges {
     return is_empty_.load(std::memory_order_acquire) ? std::nullopt : search(sublocale, range);
   }
 
+  /// Waits for the copies that use any part of `range`, so that it can pass for ordinary memory.
+  void settle(Range range) const;
+
   /// These throw APSE_ERR_INVALID. Removing waits for the copies that use the range, and for the
   /// kernels of `timeline`.
   void add_users(int sublocale, Range range);

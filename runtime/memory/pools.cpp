@@ -107,11 +107,10 @@ Located Pools::locate(const char* role, std::optional<int> sublocale, Address ad
          role, address);
   }
   if (const std::optional<Located> whole = foreign_.find(sublocale, range)) {
-    if (address < whole->range.begin) {
-      fail(APSE_ERR_INVALID, "the {}, {} bytes at {:#x}, runs into a registered range at {:#x}",
-           role, bytes, address, whole->range.begin);
+    if (whole->range.contains(range) || (whole->on_device() && address >= whole->range.begin)) {
+      return checked_part(*whole, role, sublocale, range);
     }
-    return checked_part(*whole, role, sublocale, range);
+    foreign_.settle(range);
   }
   if (sublocale.value_or(APSE_HOST) == APSE_HOST) return Located::ordinary(range);
   fail(APSE_ERR_INVALID, "the {}, {:#x}, is in no live block of GPU {}", role, address, *sublocale);

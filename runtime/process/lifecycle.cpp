@@ -90,6 +90,16 @@ std::unique_ptr<Runtime> make_runtime(const apse_config& config, const TestBed& 
   }
 }
 
+void expect_to_be_free_to_stop(const Task& task) {
+  const auto refuse_inside = [](const char* what) {
+    fail(APSE_ERR_STATE, "Apse cannot stop from inside {}", what);
+  };
+  const Task* const own = apse_task::displaced_task();
+  if (task.is_in_coforall || (own != nullptr && own->is_in_coforall)) refuse_inside("a coforall");
+  if (task.timeline.is_nested()) refuse_inside("an `on`");
+  if (apse_task::is_any_yielding()) refuse_inside("a wait, from which a task has only yielded");
+}
+
 /// Serves the other locales until all have come. Returns what went wrong, as the end must go on.
 std::exception_ptr leave_job(Task& task) {
   std::exception_ptr failure;
@@ -144,10 +154,7 @@ void stop_runtime() {
     --self.users;
     return;
   }
-  if (const Task& task = current_task(); task.is_in_coforall || task.timeline.is_nested()) {
-    fail(APSE_ERR_STATE, "Apse cannot stop from inside {}",
-         task.is_in_coforall ? "a coforall" : "an `on`");
-  }
+  expect_to_be_free_to_stop(current_task());
   std::exception_ptr failure;
   if (self.runtime->world() != nullptr) {
     lock.unlock();  // What runs here for other locales may count itself a user meanwhile.

@@ -1,5 +1,6 @@
 #include "runtime/process/runtime.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/failure.hpp"
@@ -115,7 +116,15 @@ void Runtime::give_back(Task& task) {
   idle_tasks_.push_back(&task);
 }
 
+std::vector<Task*> Runtime::all_tasks() {
+  const std::lock_guard lock{tasks_mutex_};
+  std::vector<Task*> all(tasks_.size());
+  std::ranges::transform(tasks_, all.begin(), &std::unique_ptr<Task>::get);
+  return all;
+}
+
 void Runtime::wind_down() {
+  for (Task* const task : all_tasks()) task->timeline.begin_call();  // Counts its foreign work.
   streams_.drain();
   if (settings_.check) {
     for (const std::string& leak : pools_.leaks()) warn(leak);

@@ -98,6 +98,8 @@ class Runtime {
   Task& take_task();
   /// The task has finished.
   void give_back(Task& task);
+  /// In use or not.
+  std::vector<Task*> all_tasks();
 
   /// Waits for all queued work, and under APSE_CHECK reports leaks. Throws the first fault.
   void wind_down();

@@ -12,6 +12,7 @@ namespace {
 constinit thread_local apse_task* attached_handle = nullptr;
 /// The thread's own task, while a handle has taken its place.
 constinit thread_local lifecycle::Attachment displaced;
+constinit std::atomic<int> yielding_tasks{0};
 
 }  // namespace
 
@@ -22,7 +23,9 @@ apse_task::apse_task(Task& parent, const apse_task_options& options)
   if (options.yield == nullptr) return;
   task_.timeline.yield_with([this, yield = options.yield, context = options.context] {
     detach();
+    ++yielding_tasks;
     yield(context);
+    --yielding_tasks;
     attach();
   });
 }
@@ -48,6 +51,13 @@ apse_task::apse_task(Task& parent, const apse_task_options& options)
   displaced = std::exchange(lifecycle::attachment, {&task_, epoch_});
   attached_handle = this;
 }
+
+const Task* apse_task::displaced_task() {
+  return attached_handle != nullptr && displaced.epoch == current_epoch() ? displaced.task
+                                                                          : nullptr;
+}
+
+bool apse_task::is_any_yielding() { return yielding_tasks > 0; }
 
 void apse_task::expect_idle() const {
   if (attached_handle != this && is_attached_.load(std::memory_order_acquire)) {

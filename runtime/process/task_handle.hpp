@@ -16,6 +16,9 @@ struct apse_task {
   /// The calling thread's, or null.
   static apse_task* attached();
   static void detach();
+  /// The calling thread's own task, if it has one and a handle has taken its place.
+  static const apse::impl::Task* displaced_task();
+  static bool is_any_yielding();
 
   /// These throw APSE_ERR_STATE, having changed nothing, if the task is in use elsewhere.
   void attach();

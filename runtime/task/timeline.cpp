@@ -75,9 +75,7 @@ void Timeline::finish() {
   }};
   count_foreign_work();
   for (Line& line : lines_) release_streams(line);
-  // Whatever was left open, all of the task's work is on the streams that it borrowed.
-  for (Stream* const stream : borrowed_) wait(stream->end());
-  wait_for(handed_back_);
+  wait_for_own_work();
   if (line_->has_work) wait_for_line();
 }
 
@@ -227,6 +225,14 @@ void Timeline::fence() {
     wait_for(frame->branches);
     if (frame->opens_line) return;
   }
+}
+
+void Timeline::wait_for_own_work() {
+  for (Stream* const stream : borrowed_) wait(stream->end());
+  for (const Line& line : lines_) {
+    for (Stream* const stream : line.exposed) wait(stream->end());
+  }
+  wait_for(handed_back_);
 }
 
 Stream& Timeline::take_stream(int sublocale) {

@@ -107,6 +107,8 @@ class Timeline {
   void wait_for_line();
   /// Waits for the line and its branches.
   void fence();
+  /// Waits for all that the task has queued, in whichever line.
+  void wait_for_own_work();
 
   /// A GPU on which the line has unfinished work, if there is one.
   std::optional<int> busy_gpu() const;

@@ -1,3 +1,5 @@
+#include <apse/info.h>
+
 #include <limits>
 
 #include "tests/chapel/program.hpp"
@@ -51,6 +53,15 @@ TEST_F(BadInput, Launches) {
                        "argument 0 of fill is null"));
   EXPECT_TRUE(is_fatal([] { chpl_gpu_pid_offload(new_cfg("fill", 1, 1, 3, 1).get(), 0, 8); },
                        "chpl_privateObjects is null"));
+}
+
+TEST_F(BadInput, TheLineAndFileHideNeitherAMissingArgumentNorASurplusOne) {
+  if (apse_active_backend() == APSE_BACKEND_HIP) GTEST_SKIP() << "HIP does not tell signatures";
+  const Int zero = 0;
+  EXPECT_TRUE(
+      is_fatal([&] { launch("store", 1, 1, zero); }, "has 2 parameter(s), but was given 1"));
+  EXPECT_TRUE(is_fatal([&] { launch("store", 1, 1, zero, zero, zero); }, "but was given 3"));
+  EXPECT_TRUE(is_fatal([&] { launch("fill", 1, 1, zero); }, "has 3 parameter(s), but was given 1"));
 }
 
 TEST_F(BadInput, Reductions) {

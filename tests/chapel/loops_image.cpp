@@ -71,6 +71,10 @@ KERNEL(store, Int* to, Int value) { *to = value; }
 
 KERNEL(store_pointee, Int* to, const Int* from) { *to = from != nullptr ? *from : -1; }
 
+KERNEL(store_misalignment, Int* to, const char* /*first*/, const char* second) {
+  *to = reinterpret_cast<Int>(second) % 64;
+}
+
 KERNEL(store_site, Int* to, int line, std::int32_t file) {
   to[0] = chpl_nodeID;
   to[1] = line;

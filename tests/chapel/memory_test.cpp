@@ -100,6 +100,28 @@ TEST_F(Memory, ARegisteredRangeStaysTheHeaps) {
   EXPECT_EQ(home_of(memory), std::nullopt);
 }
 
+TEST_F(Memory, ARegistrationInsideAHeapBlockHindersNoCopyAndEndsWithIt) {
+  auto* const memory = static_cast<Int*>(chpl_mem_calloc(1000, sizeof(Int), 0, kLine, kFile));
+  chpl_gpu_hostmem_register(memory + 100, 800);
+  const GpuArray<> a{1000};
+  chpl_gpu_memcpy(0, a.data(), kHost, memory, a.bytes(), 0, kLine, kFile);
+  EXPECT_EQ(a.to_host(), Ints(1000));
+  chpl_mem_free(memory, kLine, kFile);
+  EXPECT_EQ(home_of(memory + 100), std::nullopt);
+}
+
+TEST_F(Memory, AnOffloadedRecordIsAlignedAsItsSizeAllows) {
+  const GpuArray<> misalignment{Ints{-1}};
+  Int* to = misalignment.data();
+  std::array<char, 64> record{};
+  const Cfg cfg = new_cfg("store_misalignment", 1, 1, 3);
+  pass(cfg, to);
+  chpl_gpu_arg_offload(cfg.get(), record.data(), 1);
+  chpl_gpu_arg_offload(cfg.get(), record.data(), record.size());
+  chpl_gpu_launch_kernel(cfg.get());
+  EXPECT_EQ(misalignment.to_host(), Ints{0});
+}
+
 TEST_F(Memory, AWarmLoopAsksTheDriverForNone) {
   const auto driver_allocations = [](std::int32_t sublocale) {
     apse_pool_stats stats = APSE_POOL_STATS_INIT;

@@ -19,6 +19,7 @@ TEST_F(Halting, EveryKindOfWaitReportsItOnceWithKernelCodeAndLine) {
       apse_barrier,
       [&] { return apse_get(&word, block, 8); },
       [&] { return apse_copy(ordinary(&word), block, 8); },
+      [&] { return apse_reduce(APSE_OP_SUM, APSE_TYPE_INT64, block, 1, &word, nullptr); },
       [&] { return apse_event_wait(event::record().raw()); },
       [&] { return launch("take_ticket", {argument_as(APSE_ARG_REFERENCE, word)}); }};
   on(gpu(), [&] {
@@ -68,9 +69,8 @@ TEST_F(Halting, AWaitForEarlierWorkNeitherMissesItNorWaitsForLaterLaunches) {
     const event first = event::record();
     const Gate gate = new_gate();
     gate.hold(here());
-    ASSERT_OK(halt_with(0));
-    EXPECT_TRUE(failed(apse_event_wait(first.raw()), APSE_ERR_HALT, {"code 1"}));
     ASSERT_OK(halt_with(2));
+    EXPECT_TRUE(failed(apse_event_wait(first.raw()), APSE_ERR_HALT, {"code 1"}));
     gate.open();
     EXPECT_TRUE(failed(apse_fence(), APSE_ERR_HALT, {"code 2"}));
   });

@@ -112,12 +112,14 @@ TEST_F(Images, AVariableIsReachedByPutAndGetAndEachLoadHasItsOwn) {
   EXPECT_OK(apse_image_unload(second));
 }
 
-TEST_F(Images, UnloadingWaitsForTheTasksLaunches) {
+TEST_F(Images, UnloadingWaitsForTheTasksLaunchesOnEveryBranch) {
   array<std::int64_t> numbers = array_on(gpu(), 1, -1);
   const Gate gate = new_gate();
-  on(gpu(), [&] {
+  begin_on(gpu(), [&] {
     gate.hold(here());
     ASSERT_OK(launch("take_ticket", {argument(words_of(numbers))}));
+  });
+  begin_on(host, [&] {
     expect_to_wait_for(gate, [&] { EXPECT_OK(apse_image_unload(std::exchange(image, nullptr))); });
   });
   EXPECT_EQ(read_numbers(numbers), Numbers{0});
@@ -166,6 +168,10 @@ TEST_F(Images, ArgumentsThatDisagreeWithTheKernelAreRefused) {
     return failed(launch("add_amount", args), APSE_ERR_INVALID, {"kernel add_amount", cause});
   };
   on(gpu(), [&] {
+    const std::uint32_t* sizes = nullptr;
+    std::int32_t count = 0;
+    ASSERT_OK(apse_kernel_signature(kernel("halt_with"), &sizes, &count));
+    EXPECT_EQ(Numbers(sizes, sizes + count), (Numbers{8, 4, 4}));
     EXPECT_TRUE(refused({argument(word)}, "takes 2 argument(s), but was given 1"));
     EXPECT_TRUE(refused({argument(word), argument(word), argument(word)}, "was given 3"));
     EXPECT_TRUE(refused({argument_as(APSE_ARG_UNSIZED, word)}, "was given 1"));

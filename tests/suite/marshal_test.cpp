@@ -12,6 +12,48 @@ apse_arg reference(const T& variable) {
   return argument_as(APSE_ARG_REFERENCE, variable);
 }
 
+using Offloading = ImageTest;
+
+TEST_F(Offloading, AValueIsReadInTaskOrderAndMustBeOnTheHost) {
+  array<std::int64_t> on_host{1};
+  array<std::int64_t> on_gpu = array_on(gpu(), 2, 42);
+  const auto copy_from = [&](const std::int64_t& value) {
+    return launch("copy_word",
+                  {argument(words_of(on_gpu) + 1), argument_as(APSE_ARG_OFFLOAD, value)});
+  };
+  const std::int64_t& value = *words_of(on_host);
+  const Gate gate = new_gate();
+  on(gpu(), [&] {
+    gate.hold(here());
+    ASSERT_OK(apse_copy(on_host.ptr(), on_gpu.ptr(), 8));
+    expect_to_wait_for(gate, [&] { EXPECT_OK(copy_from(value)); });
+    EXPECT_TRUE(
+        failed(copy_from(*words_of(on_gpu)), APSE_ERR_INVALID, {"argument 1", "is on GPU 0"}));
+  });
+  EXPECT_EQ(read_numbers(on_gpu), (Numbers{42, 42}));
+}
+
+TEST_F(Offloading, NeitherChangingGpusNorALargeValueMakesALaunchWait) {
+  array<std::int64_t> seen = array_on(host, 1, 0);
+  const Numbers large(MiB, 7);
+  const auto copy_on = [&](place where, std::size_t bytes) {
+    ASSERT_OK(apse_move(where));
+    ASSERT_OK(launch("copy_word", {argument(words_of(seen)),
+                                   {large.data(), bytes, 0, APSE_ARG_OFFLOAD, nullptr}}));
+  };
+  for (const place where : {gpu(0), gpu(1)}) copy_on(where, 8);
+  const Gate gate = new_gate();
+  gate.hold(gpu());
+  probe.reset_counts();
+  for (int i = 0; i < 40; ++i) copy_on(gpu(i % 2), 8);
+  EXPECT_EQ(probe.driver_allocations(), 0U);
+  copy_on(gpu(), 8 * MiB);
+  EXPECT_EQ(probe.count(Call::copy), 41U);
+  gate.open();
+  fence();
+  EXPECT_EQ(seen[0], 7);
+}
+
 using References = ImageTest;
 
 TEST_F(References, TheHostSeesTheKernelsWritesOnReturnAndAliasesStayAliases) {

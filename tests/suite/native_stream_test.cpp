@@ -1,4 +1,5 @@
 // The vendor's streams: the task's handed out, and the application's taken in.
+#include "runtime/process/task.hpp"
 #include "tests/support/kernels.hpp"
 #include "tests/support/runtime_test.hpp"
 
@@ -58,6 +59,14 @@ TEST_F(NativeStreams, FencesAndFreesCoverWorkThatApseNeverSaw) {
   probe.reset_counts();
   fence();
   EXPECT_EQ(probe.all_calls(), 0U);
+}
+
+TEST_F(NativeStreams, TheEndOfTheRuntimeWaitsForThemToo) {
+  void* const stream = stream_of(gpu());
+  fence();
+  const Gate gate = new_gate();
+  gate.hold_natively(stream);
+  expect_to_wait_for(gate, [] { impl::attached_task()->runtime.wind_down(); });
 }
 
 TEST_F(NativeStreams, AnEventDoesNotWaitForForeignWorkQueuedAfterIt) {

@@ -79,6 +79,18 @@ TEST_F(Registering, AnAddressLeadsToItsBlockOrToNothing) {
   EXPECT_EQ(block_holding(ordinary(nullptr)).second, 0U);
 }
 
+TEST_F(Registering, ARangeThatIsOnlyPartlyRegisteredIsOrdinaryButFollowsItsPartsCopies) {
+  Bytes memory(6, 1);
+  const apse_ptr block = allocate_filled(gpu(), 6, 2);
+  ASSERT_OK(apse_register(ordinary(&memory[2]), 2));
+  const Gate gate = new_gate();
+  gate.hold(gpu());
+  ASSERT_OK(apse_copy(ordinary(&memory[2]), block, 2));
+  expect_to_wait_for(gate, [&] { EXPECT_OK(apse_put(block, memory.data(), 6)); });
+  EXPECT_EQ(read_bytes(block, 6), (Bytes{1, 1, 2, 2, 1, 1}));
+  stop();
+}
+
 TEST_F(Registering, MisuseIsAClearError) {
   Bytes memory(300);
   const apse_ptr middle = ordinary(&memory[100]);
@@ -89,8 +101,6 @@ TEST_F(Registering, MisuseIsAClearError) {
   EXPECT_TRUE(
       failed(apse_register(ordinary(memory.data()), 300), APSE_ERR_INVALID, {"registered"}));
   EXPECT_TRUE(failed(apse_register(block, 300), APSE_ERR_INVALID, {"in a block"}));
-  EXPECT_TRUE(failed(apse_copy(block, middle, 101), APSE_ERR_INVALID, {"past the end"}));
-  EXPECT_TRUE(failed(apse_put(block, memory.data(), 101), APSE_ERR_INVALID, {"runs into"}));
   EXPECT_TRUE(failed(apse_free(middle), APSE_ERR_INVALID, {"foreign"}));
   EXPECT_TRUE(failed(apse_unregister(middle + 1), APSE_ERR_INVALID, {"not the start"}));
   EXPECT_OK(apse_unregister(middle));

@@ -107,6 +107,8 @@ TEST_F(Handles, ATaskThatHasOnlyYieldedCannotBeUsedOrEnded) {
     ASSERT_OK(apse_task_attach(task));
     EXPECT_TRUE(failed(apse_fence(), APSE_ERR_STATE, {"only yielded"}));
     EXPECT_TRUE(failed(apse_task_destroy(task), APSE_ERR_STATE, {"only yielded"}));
+    apse_task_detach();
+    EXPECT_TRUE(failed(apse_finalize(), APSE_ERR_STATE, {"only yielded"}));
     gate.open();
   };
   task = new_task(&hook);

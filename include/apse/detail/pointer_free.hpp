@@ -10,7 +10,9 @@ namespace apse::detail {
 template <class T, unsigned char kByte>
 constexpr T made_of() {
   std::array<unsigned char, sizeof(T)> bytes{};  // NOLINT(bugprone-sizeof-expression)
-  if constexpr (kByte != 0) bytes.fill(kByte);
+  if constexpr (kByte != 0) {
+    for (unsigned char& byte : bytes) byte = kByte;
+  }
   return std::bit_cast<T>(bytes);
 }
 
@@ -24,12 +26,15 @@ concept casts_from_bytes = std::is_trivially_copyable_v<T> && requires {
 template <auto kValue>
 struct holder_of {};
 
+template <class T, unsigned char kByte>
+concept is_a_template_argument = requires {
+  typename holder_of<made_of<T, kByte>()>;
+};
+
 /// These versions overlook pointers inside arrays, but refuse a wild one as a template argument.
 template <class T>
-concept hides_pointers = sizeof(T) <= 4096 && requires {
-  typename holder_of<made_of<T, 0>()>;
-}
-&&!requires { typename holder_of<made_of<T, 1>()>; };
+concept hides_pointers = sizeof(T) <= 4096 && is_a_template_argument<T, 0> &&
+                         !is_a_template_argument<T, 1>;
 #else
 template <class T>
 concept hides_pointers = false;
