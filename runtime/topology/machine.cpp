@@ -68,7 +68,7 @@ std::vector<int> permitted_nodes(hwloc_topology_t topology) {
   return members_of(bound.get());
 }
 
-Neighbourhood neighbourhood_of(hwloc_topology_t topology, const gpu::Card& card) {
+Vicinity vicinity_of(hwloc_topology_t topology, const gpu::Card& card) {
   hwloc_obj* device = hwloc_get_pcidev_by_busidstring(topology, card.pci_id.c_str());
   if (device == nullptr) {
     // ROCm gives the partitions of a card function numbers that the bus does not have.
@@ -81,14 +81,13 @@ Neighbourhood neighbourhood_of(hwloc_topology_t topology, const gpu::Card& card)
     return {hwloc_bitmap_first(holder->nodeset), members_of(holder->cpuset)};
   }
   // A device whose place the firmware does not tell hangs from the root.
-  return holder->parent == nullptr ? Neighbourhood{}
-                                   : Neighbourhood{-1, members_of(holder->cpuset)};
+  return holder->parent == nullptr ? Vicinity{} : Vicinity{-1, members_of(holder->cpuset)};
 }
 
 }  // namespace
 
 Machine survey_machine(std::span<const gpu::Card> cards, const CpuSet& mask) {
-  Machine machine{true, mask, {}, std::vector<Neighbourhood>(cards.size())};
+  Machine machine{true, mask, {}, std::vector<Vicinity>(cards.size())};
   const auto is_on_the_bus = [](const gpu::Card& card) { return !card.pci_id.empty(); };
   if (std::ranges::none_of(cards, is_on_the_bus)) return machine;
   const Hwloc hwloc = load_topology();
@@ -98,9 +97,8 @@ Machine survey_machine(std::span<const gpu::Card> cards, const CpuSet& mask) {
   machine.is_this_system = hwloc_topology_is_thissystem(hwloc.get()) != 0;
   machine.permitted_cpus = machine.is_this_system ? common_cpus(allowed, mask) : allowed;
   machine.permitted_nodes = permitted_nodes(hwloc.get());
-  std::ranges::transform(cards, machine.of_card.begin(), [&](const gpu::Card& card) {
-    return neighbourhood_of(hwloc.get(), card);
-  });
+  std::ranges::transform(cards, machine.of_card.begin(),
+                         [&](const gpu::Card& card) { return vicinity_of(hwloc.get(), card); });
   return machine;
 }
 

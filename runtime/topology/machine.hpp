@@ -10,7 +10,7 @@
 namespace apse::impl {
 
 /// What is next to a card, whether or not this process may use it.
-struct Neighbourhood {
+struct Vicinity {
   int numa_node = -1;  ///< -1 if unknown, or if several are as near.
   CpuSet cpus;         ///< Empty if unknown.
 };
@@ -20,7 +20,7 @@ struct Machine {
   bool is_this_system = true;
   CpuSet permitted_cpus;
   std::vector<int> permitted_nodes;  ///< Ascending.
-  std::vector<Neighbourhood> of_card;
+  std::vector<Vicinity> of_card;
 };
 
 /// Looks up `cards` for a process whose affinity mask is `mask`. Whatever hwloc cannot find, or if

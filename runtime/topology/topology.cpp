@@ -64,7 +64,7 @@ std::vector<GpuSite> Topology::place_gpus(const gpu::Backend& backend, const Set
     site.card = cards[static_cast<std::size_t>(site.card_index)];
     site.parts = total / card_count + (position < total % card_count ? 1 : 0);
 
-    const Neighbourhood& near = machine.of_card[static_cast<std::size_t>(site.card_index)];
+    const Vicinity& near = machine.of_card[static_cast<std::size_t>(site.card_index)];
     const CpuSet near_cpus = common_cpus(near.cpus, machine.permitted_cpus);
     site.numa_node = near.numa_node;
     site.cpus = cpus_text(near_cpus);
