@@ -36,5 +36,17 @@ if(APSE_HAS_CUDA)
   apse_remote_test(cuda 2)
 endif()
 
+# HIP's plain slabs are shared in another way than mapped ones.
+if(TARGET apse_hip_on_nvidia)
+  apse_test_program(apse-remote-hip-on-nvidia $<TARGET_OBJECTS:apse-remote>)
+  target_link_libraries(apse-remote-hip-on-nvidia PRIVATE apse_hip_on_nvidia apse_mpi)
+  add_dependencies(apse-remote-hip-on-nvidia apse-remote)
+  add_test(NAME remote.hip-on-nvidia.2.memory
+           COMMAND ${mpirun} ${through_memory} -n 2 $<TARGET_FILE:apse-remote-hip-on-nvidia>
+                   --gtest_brief=1 --gtest_filter=Mapped.*)
+  set_tests_properties(remote.hip-on-nvidia.2.memory PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300
+                       ENVIRONMENT "${job_environment};APSE_BACKEND=hip" LABELS remote)
+endif()
+
 add_subdirectory(life_cycle)
 add_subdirectory(programs)

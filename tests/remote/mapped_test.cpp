@@ -10,7 +10,7 @@
 #include "runtime/process/task.hpp"
 #include "runtime/remote/mapped/block_table.hpp"
 #include "runtime/remote/mapped/file_drop.hpp"
-#include "tests/remote/remote_test.hpp"
+#include "tests/remote/far_memory.hpp"
 #include "tests/support/kernels.hpp"
 
 #define SKIP_UNLESS_MAPPED() \
@@ -19,7 +19,7 @@
 namespace apse::test {
 namespace {
 
-class Mapped : public RemoteTest {
+class Mapped : public FarMemoryTest {
  protected:
   static constexpr std::size_t kWord = sizeof(std::int64_t);
 
@@ -35,17 +35,14 @@ class Mapped : public RemoteTest {
     return locale_count() > 1 && config.transport != APSE_TRANSPORT_MPI && config.check != APSE_ON;
   }
   static std::uint64_t calls_made() { return runtime().world()->calls_made(); }
-  static place own_gpu(int index = 0) { return gpu_of(here().locale(), index); }
+  static place second_gpu() { return gpu_of(here().locale(), 1); }
   /// HIP shares only device memory.
   static std::vector<place> shared_places() {
     if (apse_active_backend() == APSE_BACKEND_HIP) return {own_gpu()};
     return {own_gpu(), here().host()};
   }
 
-  static Ring share(apse_ptr own) {
-    fence();
-    return {own, runtime().world()->all_gather(own)[static_cast<std::size_t>(next_locale())]};
-  }
+  static Ring share(apse_ptr own) { return {own, of_next_locale(own)}; }
   static Ring ring_of(place where, std::size_t bytes, std::uint8_t value = 0) {
     return share(allocate_filled(where, bytes, value));
   }
@@ -235,6 +232,30 @@ TEST_F(Mapped, ABorrowerWaitsForWhatUsedTheAddressesBefore) {
   EXPECT_EQ(word_at(block), 8);
 }
 
+TEST_F(Mapped, BlocksComeAndGoWhileTheirOwnerTrims) {
+  SKIP_UNLESS_MAPPED();
+  restart_with_limits(16 * MiB);
+  const place next = gpu_of(next_locale());
+  const place own = own_gpu();
+  coforall(4, [&](std::int64_t task) {
+    for (unsigned round = 0; round < 12; ++round) {
+      const Bytes data = pattern(static_cast<std::size_t>(task + 1) * 300 * KiB + round, round);
+      const apse_ptr block = allocate(next, data.size());
+      EXPECT_OK(apse_put(block, data.data(), data.size()));
+      EXPECT_EQ(read_bytes(block, data.size()), data);
+      EXPECT_OK(apse_put(block, "late", 4));
+      EXPECT_OK(apse_free(block));
+      if (round % 3 == 0) trim(task % 2 == 0 ? next : own);
+    }
+  });
+  barrier();
+  const auto is_empty = [&] {
+    trim(own);
+    return pool_stats(own).held_bytes == 0;
+  };
+  EXPECT_TRUE(impl::poll_for(std::chrono::seconds{30}, is_empty));
+}
+
 TEST_F(Mapped, FinalizingUnmapsEverythingWhileRecallsAreUnderWay) {
   SKIP_UNLESS_MAPPED();
   const Ring kept = ring_of(own_gpu(), MiB);
@@ -283,8 +304,8 @@ TEST_F(Mapped, EachCardCopiesThroughAMappingOfItsOwn) {
   restart([](apse_config& config) { config.sublocales = 2; },
           [&](impl::TestBed& bed) { bed.cpu_machine = strangers; });
   const Ring ring = ring_of(own_gpu(), KiB);
-  const apse_ptr from = allocate_filled(own_gpu(0), KiB, 5);
-  const apse_ptr to = allocate(own_gpu(1), KiB);
+  const apse_ptr from = allocate_filled(own_gpu(), KiB, 5);
+  const apse_ptr to = allocate(second_gpu(), KiB);
   probe.reset_counts();
   EXPECT_OK(apse_copy(ring.next, from, KiB));
   EXPECT_OK(apse_copy(to, ring.next, KiB));
@@ -295,7 +316,7 @@ TEST_F(Mapped, EachCardCopiesThroughAMappingOfItsOwn) {
 TEST_F(Mapped, OrdinaryMemoryIsAskedAboutOnce) {
   SKIP_UNLESS_MAPPED();
   std::int64_t word = 0;
-  expect_fall_back(share({here().host(), impl::address_of(&word)}));
+  expect_fall_back(share(ordinary_here(&word)));
   EXPECT_EQ(word, 5);
 }
 
@@ -326,12 +347,12 @@ TEST_F(Mapped, AFileIsTakenOnlyWithItsPassword) {
 
 TEST_F(Mapped, AKernelReadsAndWritesAnotherSublocalesMemory) {
   restart([](apse_config& config) { config.sublocales = 2; });
-  const array<std::int64_t> numbers = array_on(own_gpu(1), 100, 40);
-  on(own_gpu(0), [&] { add_to_each({direct(here(), numbers.ptr()), 100}, 2); });
+  const array<std::int64_t> numbers = array_on(second_gpu(), 100, 40);
+  on(own_gpu(), [&] { add_to_each({direct(here(), numbers.ptr()), 100}, 2); });
   EXPECT_EQ(read_numbers(numbers), Numbers(100, 42));
 
   std::int64_t word = 0;
-  const apse_ptr on_stack{here().host(), impl::address_of(&word)};
+  const apse_ptr on_stack = ordinary_here(&word);
   EXPECT_EQ(direct(here(), on_stack), &word);
   EXPECT_EQ(direct(own_gpu(), on_stack), nullptr);
   EXPECT_EQ(direct(here(), numbers.ptr()), nullptr);
