@@ -63,6 +63,11 @@ hipError_t open_memory(void** memory, hipIpcMemHandle_t handle, unsigned /*flags
   return hipIpcOpenMemHandle(memory, handle, hipIpcMemLazyEnablePeerAccess);
 }
 
+/// The NVIDIA platform's headers leave this one out as they are included here.
+hipError_t is_capturing(hipStream_t stream, hipStreamCaptureStatus* status) {
+  return hipCUDAErrorTohipError(cudaStreamIsCapturing(stream, status));
+}
+
 /// CUDA has no masks. This checks that one names some unit, and then uses the whole card.
 hipError_t create_masked_stream(hipStream_t* stream, std::uint32_t words,
                                 const std::uint32_t* mask) {
@@ -91,6 +96,7 @@ void* hip_entry_point(std::string_view name) {
       APSE_AS(hipGetDeviceCount, get_device_count),
       APSE_AS(hipHostMalloc, host_malloc),
       APSE_AS(hipIpcOpenMemHandle, open_memory),
+      APSE_AS(hipStreamIsCapturing, is_capturing),
       APSE_ALIKE(hipDeviceCanAccessPeer),
       APSE_ALIKE(hipDeviceEnablePeerAccess),
       APSE_ALIKE(hipDeviceGet),
@@ -128,7 +134,6 @@ void* hip_entry_point(std::string_view name) {
       APSE_ALIKE(hipSetDevice),
       APSE_ALIKE(hipStreamCreateWithFlags),
       APSE_ALIKE(hipStreamDestroy),
-      APSE_ALIKE(hipStreamIsCapturing),
       APSE_ALIKE(hipStreamQuery),
       APSE_ALIKE(hipStreamSynchronize),
       APSE_ALIKE(hipStreamWaitEvent),

@@ -27,6 +27,7 @@ Function* from_cuda_driver(const char* name) {
 #define cuMemsetD16Async APSE_FROM_DRIVER(cuMemsetD16Async)
 #define cuMemsetD32Async APSE_FROM_DRIVER(cuMemsetD32Async)
 #define cuModuleGetFunction APSE_FROM_DRIVER(cuModuleGetFunction)
+#define cuModuleGetGlobal_v2 APSE_FROM_DRIVER(cuModuleGetGlobal_v2)
 #define cuModuleLoadData APSE_FROM_DRIVER(cuModuleLoadData)
 #define cuModuleUnload APSE_FROM_DRIVER(cuModuleUnload)
 
