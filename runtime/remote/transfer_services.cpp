@@ -106,37 +106,37 @@ class TransferServer {
     return {};
   }
 
-  comm::Message fill(Task& task, comm::Unpacker message, comm::Conversation& /*caller*/) {
-    const auto at = message.get<PlacedRange>();
-    const Box box = Box::contiguous(at.range.begin, 0, at.range.bytes());
-    const Cargo dst{task, admit(task, at, box, End::dst), box, End::dst};
-    if (!dst.is_small()) comm::step_aside();
-    task.copier.fill(dst.hull(), message.get_bytes());
-    task.timeline.wait_for_line();
-    return {};
-  }
-
  private:
   // A delivery to a third party waits for a berth there, so the two kinds must not share theirs.
   Berths for_callers_;
   Berths for_third_parties_;
 };
 
+comm::Message serve_fill(Task& task, comm::Unpacker message, comm::Conversation& /*caller*/) {
+  const auto at = message.get<PlacedRange>();
+  const Box box = Box::contiguous(at.range.begin, 0, at.range.bytes());
+  const Cargo dst{task, admit(task, at, box, End::dst), box, End::dst};
+  if (!dst.is_small()) comm::step_aside();
+  task.copier.fill(dst.hull(), message.get_bytes());
+  task.timeline.wait_for_line();
+  return {};
+}
+
 }  // namespace
 
 void offer_transfers(comm::World& world) {
-  const auto offer = [&, server = std::make_shared<TransferServer>()](comm::Service service,
-                                                                      auto serve) {
-    world.offer(service, [server, serve](comm::ByteView request, comm::Conversation& caller) {
+  const auto offer = [&](comm::Service service, auto serve) {
+    world.offer(service, [serve](comm::ByteView request, comm::Conversation& caller) {
       Task& task = current_task();
       const ScopeExit tidy{[&] { task.copier.release_buffers(); }};
-      return std::invoke(serve, *server, task, comm::Unpacker{request}, caller);
+      return serve(task, comm::Unpacker{request}, caller);
     });
   };
-  offer(service::kPut, &TransferServer::put);
-  offer(service::kGet, &TransferServer::get);
-  offer(service::kCopy, &TransferServer::copy);
-  offer(service::kFill, &TransferServer::fill);
+  const auto server = std::make_shared<TransferServer>();
+  offer(service::kPut, std::bind_front(&TransferServer::put, server));
+  offer(service::kGet, std::bind_front(&TransferServer::get, server));
+  offer(service::kCopy, std::bind_front(&TransferServer::copy, server));
+  offer(service::kFill, serve_fill);
 }
 
 }  // namespace apse::impl

@@ -37,7 +37,7 @@ std::string broadcast(std::string text, int root) {
 }
 
 /// Runs `step` on `root`, and tells both locales why it failed, if it did.
-std::string failure_on(int root, const std::function<void()>& step) {
+[[maybe_unused]] std::string failure_on(int root, const std::function<void()>& step) {
   std::string cause;
   try {
     if (apse::here().locale() == root) step();
