@@ -101,6 +101,10 @@ class Backend : public MemorySource, public Ordering {
 
   // --- Work. These return once it is queued. ---
 
+  /// As create_stream(), but where the driver has priorities, its kernels get the first SM with
+  /// room, ahead of other streams' waiting blocks.
+  virtual Stream create_urgent_stream(int gpu, const std::string& name) = 0;
+
   /// Host memory is pinned, device memory is within the stream's reach, and nothing overlaps.
   virtual void copy(Stream stream, Address dst, Address src, std::size_t bytes,
                     Direction direction) = 0;

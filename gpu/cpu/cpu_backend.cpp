@@ -93,6 +93,10 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
   }
   void disown(Space space, Range range) override { ledger_.remove(space, range); }
 
+  Stream create_urgent_stream(int gpu, const std::string& name) override {
+    return create_stream(gpu, name);
+  }
+
   void copy(Stream stream, Address dst, Address src, std::size_t bytes,
             Direction direction) override {
     expect_ends(stream, Range::of(dst, bytes), Range::of(src, bytes), direction);

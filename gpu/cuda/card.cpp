@@ -80,14 +80,14 @@ int OpenCard::split(int parts) {
        ordinal_, units, parts);
 }
 
-CUstream OpenCard::create_stream(int part) const {
+CUstream OpenCard::create_stream(int part, int priority) const {
   const CurrentContext current{cu_, context_};
   CUstream stream{};
   if (parts_.empty()) {
-    cu_.StreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+    cu_.StreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, priority);
   } else {
     cu_.GreenCtxStreamCreate(&stream, parts_[static_cast<std::size_t>(part)],
-                             CU_STREAM_NON_BLOCKING, 0);
+                             CU_STREAM_NON_BLOCKING, priority);
   }
   return stream;
 }

@@ -28,7 +28,9 @@ class OpenCard {
 
   /// Divides the SMs into equal parts, and returns how many each has. Called once.
   int split(int parts);
-  [[nodiscard]] CUstream create_stream(int part) const;
+  /// The driver clamps it to the highest that the card has.
+  static constexpr int kTopPriority = -100;
+  [[nodiscard]] CUstream create_stream(int part, int priority = 0) const;
 
  private:
   void make_room_for_streams() const;

@@ -46,7 +46,7 @@ namespace apse::impl::gpu::cuda {
   X(MemHostUnregister, 4000)             \
   X(PointerGetAttributes, 7000)          \
   X(StreamIsCapturing, 10000)            \
-  X(StreamCreate, 2000)                  \
+  X(StreamCreateWithPriority, 5050)      \
   X(StreamDestroy, 4000)                 \
   X(StreamQuery, 2000)                   \
   X(StreamSynchronize, 2000)             \

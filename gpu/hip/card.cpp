@@ -54,11 +54,11 @@ OpenCard::OpenCard(int ordinal, int parts) : ordinal_{ordinal} {
   }
 }
 
-hipStream_t OpenCard::create_stream(int part) const {
+hipStream_t OpenCard::create_stream(int part, int priority) const {
   const CurrentDevice current{hip_, ordinal_};
   hipStream_t stream{};
   if (split_.masks.empty()) {
-    hip_.StreamCreateWithFlags(&stream, hipStreamNonBlocking);
+    hip_.StreamCreateWithPriority(&stream, hipStreamNonBlocking, priority);
   } else {
     // This takes no flags, so the stream also waits for the null stream, which Apse never uses.
     const CuMask& mask = split_.masks[static_cast<std::size_t>(part)];

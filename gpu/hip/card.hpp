@@ -19,7 +19,9 @@ class OpenCard {
 
   [[nodiscard]] int ordinal() const { return ordinal_; }
   [[nodiscard]] int units_per_part() const { return split_.units_each; }
-  [[nodiscard]] hipStream_t create_stream(int part) const;
+  static constexpr int kTopPriority = -1;
+  /// A stream of a split card has no priority.
+  [[nodiscard]] hipStream_t create_stream(int part, int priority = 0) const;
 
   /// Lets this card's work touch the memory of `peer`, if the two allow it.
   void connect_to(const OpenCard& peer);

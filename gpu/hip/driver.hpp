@@ -38,7 +38,7 @@ namespace apse::impl::gpu::hip {
   X(IpcGetMemHandle)             \
   X(IpcOpenMemHandle)            \
   X(IpcCloseMemHandle)           \
-  X(StreamCreateWithFlags)       \
+  X(StreamCreateWithPriority)    \
   X(ExtStreamCreateWithCUMask)   \
   X(StreamDestroy)               \
   X(StreamIsCapturing)           \

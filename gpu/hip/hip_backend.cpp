@@ -104,6 +104,10 @@ class HipBackend final : public Backend {
   Stream create_stream(int gpu, const std::string& /*name*/) override {
     return {gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part)};
   }
+  Stream create_urgent_stream(int gpu, const std::string& /*name*/) override {
+    return {gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part,
+                                         OpenCard::kTopPriority)};
+  }
   void destroy_stream(Stream stream) override {
     const CurrentDevice current = enter(stream.gpu);
     hip_.StreamDestroy(native(stream));

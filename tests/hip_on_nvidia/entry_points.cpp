@@ -132,7 +132,7 @@ void* hip_entry_point(std::string_view name) {
       APSE_ALIKE(hipModuleUnload),
       APSE_ALIKE(hipPeekAtLastError),
       APSE_ALIKE(hipSetDevice),
-      APSE_ALIKE(hipStreamCreateWithFlags),
+      APSE_ALIKE(hipStreamCreateWithPriority),
       APSE_ALIKE(hipStreamDestroy),
       APSE_ALIKE(hipStreamQuery),
       APSE_ALIKE(hipStreamSynchronize),

@@ -43,6 +43,9 @@ class Probe::Wrapper final : public Backend {
   Stream create_stream(int gpu, const std::string& name) override {
     return noting(Call::create_stream).create_stream(gpu, name);
   }
+  Stream create_urgent_stream(int gpu, const std::string& name) override {
+    return noting(Call::create_stream).create_urgent_stream(gpu, name);
+  }
   void destroy_stream(Stream stream) override { noting(Call::other).destroy_stream(stream); }
   bool stream_done(Stream stream) override { return noting(Call::stream_done).stream_done(stream); }
   void wait_stream(Stream stream) override { noting(Call::wait_stream).wait_stream(stream); }

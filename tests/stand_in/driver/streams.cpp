@@ -52,6 +52,10 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   return serve([&] { *stream = add_stream(&current_device(), nullptr); });
 }
 
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*priority*/) {
+  return cuStreamCreate(stream, flags);
+}
+
 CUresult cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx context, unsigned flags,
                                 int /*priority*/) {
   return serve([&] {
