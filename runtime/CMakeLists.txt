@@ -5,6 +5,7 @@ target_sources(apse_objects PRIVATE
   diag/last_error.cpp
   launch/argument_ring.cpp launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp
   launch/launcher.cpp launch/marshaller.cpp launch/reduction.cpp launch/references.cpp
+  launch/built_in_kernel.cpp
   memory/block.cpp memory/cache.cpp memory/foreign_ranges.cpp memory/free_ranges.cpp
   memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
   process/backend_choice.cpp process/background.cpp process/coforall.cpp process/lifecycle.cpp
@@ -21,15 +22,7 @@ target_sources(apse_objects PRIVATE
   transfer/fill.cpp transfer/outbox.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp
   transfer/strided.cpp)
 
-if(APSE_IMAGE_BACKEND)
-  set(pack_image ${CMAKE_CURRENT_BINARY_DIR}/pack_image)
-  apse_device_image(${pack_image} ${CMAKE_CURRENT_SOURCE_DIR}/transfer/pack_device.cpp)
-  add_custom_target(apse_pack_image DEPENDS ${pack_image})
-  add_dependencies(apse_objects apse_pack_image)
-  set_source_files_properties(transfer/pack_image.cpp TARGET_DIRECTORY apse_objects PROPERTIES
-    OBJECT_DEPENDS ${pack_image}
-    COMPILE_DEFINITIONS "APSE_PACK_IMAGE=\"${pack_image}\";APSE_PACK_BACKEND=${APSE_IMAGE_BACKEND}")
-endif()
+apse_embed_image(pack transfer/pack_device.cpp transfer/pack_image.cpp)
 
 add_subdirectory(algorithm)
 add_subdirectory(remote/mapped)

@@ -9,12 +9,4 @@ if(APSE_HAS_HIPCC)
     return()
   endif()
 endif()
-if(APSE_IMAGE_BACKEND)
-  set(image ${CMAKE_CURRENT_BINARY_DIR}/algorithm_image)
-  apse_device_image(${image} ${CMAKE_CURRENT_SOURCE_DIR}/device/kernels.cpp)
-  add_custom_target(apse_algorithm_image DEPENDS ${image})
-  add_dependencies(apse_objects apse_algorithm_image)
-  set_source_files_properties(algorithm_kernels.cpp TARGET_DIRECTORY apse_objects PROPERTIES
-    OBJECT_DEPENDS ${image}
-    COMPILE_DEFINITIONS "APSE_ALGORITHM_IMAGE=\"${image}\";APSE_ALGORITHM_BACKEND=${APSE_IMAGE_BACKEND}")
-endif()
+apse_embed_image(algorithm device/kernels.cpp algorithm_kernels.cpp)

@@ -1,10 +1,8 @@
 #include "runtime/transfer/pack_kernel.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
-#include "base/failure.hpp"
 #include "runtime/transfer/box_walk.hpp"
 #include "runtime/transfer/pack_image.hpp"
 
@@ -34,50 +32,20 @@ std::uint32_t widest_word(const Box& box, Slice slice) {
                                 static_cast<std::uint64_t>(steps));
 }
 
-template <class Value>
-apse_arg by_value(const Value& value) {
-  return {&value, sizeof value, alignof(Value), APSE_ARG_VALUE, nullptr};
-}
-
 }  // namespace
 
 PackKernel::PackKernel(gpu::Backend& backend, int gpu_count)
-    : backend_{backend}, module_{nullptr, {&backend}} {
-  for (int gpu = 0; gpu < gpu_count; ++gpu) functions_.push_back(load(gpu));
-}
-
-void PackKernel::Unload::operator()(void* module) const {
-  ignore_failure([&] { backend->unload_module({module}); });
-}
-
-void* PackKernel::load(int gpu) {
-  try {
-    if (backend_.kind() == APSE_BACKEND_CPU) {
-      return backend_.load(gpu, reinterpret_cast<void*>(pack_on_host));
-    }
-    const std::span<const std::byte> image = pack_image_for(backend_.kind());
-    if (image.empty()) return nullptr;
-    if (!module_) module_.reset(backend_.load_module(image).handle);
-    return backend_.find_function(gpu, {module_.get()}, "apse_pack");
-  } catch (const Failure& failure) {
-    // An image for another architecture makes strided copies slow, not impossible.
-    if (failure.status() != APSE_ERR_INVALID) throw;
-    return nullptr;
-  }
-}
+    : kernel_{backend, gpu_count, pack_image_for(backend.kind()), "apse_pack", pack_on_host} {}
 
 void PackKernel::launch(gpu::Stream stream, const Box& box, Slice slice,
                         gpu::Direction direction) const {
   const std::uint32_t word_bytes = widest_word(box, slice);
   const std::uint64_t block_bytes =
-      module_ ? std::uint64_t{kBlockThreads} * word_bytes : kHostBlockBytes;
+      kernel_.is_host_entry() ? kHostBlockBytes : std::uint64_t{kBlockThreads} * word_bytes;
   const auto blocks = static_cast<std::uint32_t>(
       std::min((slice.bytes + block_bytes - 1) / block_bytes,
                direction == gpu::Direction::on_device ? kMostBlocks : kMostBlocksOverLink));
-  const std::array args{by_value(box), by_value(slice), by_value(word_bytes)};
-  backend_.launch(stream, {functions_[static_cast<std::size_t>(stream.gpu)],
-                           {{blocks, 1, 1}, {kBlockThreads, 1, 1}, 0},
-                           args});
+  kernel_.launch(stream, blocks, kBlockThreads, box, slice, word_bytes);
 }
 
 }  // namespace apse::impl
