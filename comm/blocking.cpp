@@ -11,14 +11,19 @@ namespace {
 constexpr std::size_t kShortBodyBytes = 32 * KiB;
 
 struct Attendance {
-  int leaving_rank;  ///< The highest, or -1.
-  bool someone_goes_on;
+  Meeting meeting;
+  bool someone_goes_on = false;
 };
 
-Attendance take_attendance(Wire& wire, bool is_leaving, const Yield& yield) {
-  std::array votes{is_leaving ? wire.rank() : -1, is_leaving ? 0 : 1};
+// All have the same number just if its maximum is the complement of its complements' maximum.
+Attendance take_attendance(Wire& wire, bool is_leaving, std::uint64_t purpose, const Yield& yield) {
+  const auto low = static_cast<int>(purpose);
+  const auto high = static_cast<int>(purpose >> 32);
+  std::array votes{is_leaving ? wire.rank() : -1, is_leaving ? 0 : 1, low, ~low, high, ~high};
   await(wire, wire.maximum(votes), yield);
-  return {votes[0], votes[1] == 1};
+  return {{votes[0] < 0 ? std::nullopt : std::optional{votes[0]},
+           votes[2] == ~votes[3] && votes[4] == ~votes[5]},
+          votes[1] == 1};
 }
 
 }  // namespace
@@ -85,13 +90,12 @@ Message Letter::take_body(Wire& wire, Channel overflow, const Yield& yield) {
   return std::move(bytes_);
 }
 
-std::optional<int> meet_to_go_on(Wire& wire, const Yield& yield) {
-  const int leaving = take_attendance(wire, false, yield).leaving_rank;
-  return leaving < 0 ? std::nullopt : std::optional{leaving};
+Meeting meet_to_go_on(Wire& wire, const Yield& yield, std::uint64_t purpose) {
+  return take_attendance(wire, false, purpose, yield).meeting;
 }
 
 void meet_to_leave(Wire& wire) {
-  while (take_attendance(wire, true, {}).someone_goes_on) {
+  while (take_attendance(wire, true, 0, {}).someone_goes_on) {
   }
 }
 

@@ -53,9 +53,13 @@ class Letter {
   std::size_t body_bytes_ = 0;
 };
 
-/// A collective step that each rank takes either to go on or to leave. Returns a rank that is
-/// leaving, if there is one.
-std::optional<int> meet_to_go_on(Wire& wire, const Yield& yield);
+struct Meeting {
+  std::optional<int> leaving;  ///< A rank that is, if any.
+  bool has_one_purpose = false;
+};
+
+/// A collective step that each rank takes either to go on or to leave.
+Meeting meet_to_go_on(Wire& wire, const Yield& yield, std::uint64_t purpose = 0);
 /// Returns once all ranks are leaving, and until then answers the meetings of the others.
 void meet_to_leave(Wire& wire);
 

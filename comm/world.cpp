@@ -81,10 +81,24 @@ Call World::open(int rank, Service service, ByteView request, Yield yield) {
   return exchange_.open(rank, service, request, std::move(yield));
 }
 
-void World::barrier(const Yield& yield) {
-  if (const std::optional<int> leaving = meet_to_go_on(*collectives_, yield)) {
-    fail(APSE_ERR_COMM, "locale {} is finalizing, and will not come to the barrier", *leaving);
+void World::agree(std::string_view purpose, const std::optional<Failure>& own, const Yield& yield) {
+  // A rank with a failure has a purpose of its own, so the others notice at no further cost.
+  const std::uint64_t vote =
+      own ? static_cast<std::uint64_t>(rank()) : std::hash<std::string_view>{}(purpose);
+  const Meeting meeting = meet_to_go_on(*collectives_, yield, vote);
+  if (meeting.leaving) {
+    fail(APSE_ERR_COMM, "locale {} is finalizing, and will not come to {}", *meeting.leaving,
+         purpose);
   }
+  if (meeting.has_one_purpose && !own) return;
+  if (const std::optional<Failure> failure = first_failure(own, yield)) throw Failure{*failure};
+  const std::string first = broadcast_text(std::string{purpose}, 0, yield);
+  std::optional<Failure> dissent;
+  if (purpose != first) {
+    dissent.emplace(APSE_ERR_INVALID,
+                    fmt::format("it has come to {}, but locale 0 to {}", purpose, first));
+  }
+  throw Failure{first_failure(dissent, yield).value()};
 }
 
 void World::broadcast(ByteBuffer bytes, int root, const Yield& yield) {
@@ -120,17 +134,41 @@ void World::all_gather(ByteView own, ByteBuffer all, const Yield& yield) {
   std::rotate(all.data(), all.data() + bytes_of_ranks(size() - rank()), all.data() + all.size());
 }
 
-std::optional<Failure> World::first_failure(const std::optional<Failure>& own) {
+// A binomial tree.
+void World::reduce(ByteView own, ByteBuffer incoming, const std::function<void()>& combine,
+                   const Yield& yield) {
+  Wire& wire = *collectives_;
+  for (int distance = 1; distance < size(); distance *= 2) {
+    if ((rank() & distance) != 0) {
+      return for_each_piece(own, [&](ByteView piece) {
+        await(wire, wire.send({rank() - distance, 0}, piece, false), yield, piece.size());
+      });
+    }
+    if (rank() + distance >= size()) continue;
+    for_each_piece(incoming, [&](ByteBuffer piece) {
+      await(wire, wire.receive({rank() + distance, 0}, piece), yield, piece.size());
+    });
+    combine();
+  }
+}
+
+std::string World::broadcast_text(std::string text, int root, const Yield& yield) {
+  std::size_t length = text.size();
+  broadcast(buffer_of(length), root, yield);
+  text.resize(length);
+  broadcast(std::as_writable_bytes(std::span{text}), root, yield);
+  return text;
+}
+
+std::optional<Failure> World::first_failure(const std::optional<Failure>& own, const Yield& yield) {
   std::array from_the_end{own ? size() - rank() : 0};
-  await(*collectives_, collectives_->maximum(from_the_end), {});
+  await(*collectives_, collectives_->maximum(from_the_end), yield);
   if (from_the_end[0] == 0) return std::nullopt;
   const int root = size() - from_the_end[0];
-  std::string cause = own ? own->what() : "";
-  std::array<std::int64_t, 2> header{own ? own->status() : APSE_OK, std::ssize(cause)};
-  broadcast(buffer_of(header), root);
-  cause.resize(static_cast<std::size_t>(header[1]));
-  broadcast(std::as_writable_bytes(std::span{cause}), root);
-  return Failure{static_cast<apse_status>(header[0]), fmt::format("on locale {}: {}", root, cause)};
+  apse_status status = own ? own->status() : APSE_OK;
+  broadcast(buffer_of(status), root, yield);
+  const std::string cause = broadcast_text(own ? own->what() : "", root, yield);
+  return Failure{status, fmt::format("on locale {}: {}", root, cause)};
 }
 
 void World::close() {

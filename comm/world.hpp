@@ -8,6 +8,8 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -48,8 +50,10 @@ class World {
 
   // Collectives: one thread at a time, in the same order and with the same sizes on every rank.
 
-  /// Throws if another rank is closing instead.
-  void barrier(const Yield& yield = {});
+  /// A barrier before a step that `purpose` describes, as in "the barrier". Throws on all ranks if
+  /// one has a failure, or another purpose, or is closing instead.
+  void agree(std::string_view purpose, const std::optional<Failure>& own, const Yield& yield = {});
+  void barrier(const Yield& yield = {}) { agree("the barrier", std::nullopt, yield); }
   void broadcast(ByteBuffer bytes, int root, const Yield& yield = {});
   /// `all` has room for every rank's `own`, which may lie inside it.
   void all_gather(ByteView own, ByteBuffer all, const Yield& yield = {});
@@ -59,8 +63,13 @@ class World {
     all_gather(bytes_of(own), std::as_writable_bytes(std::span{all}));
     return all;
   }
+  /// Leaves the combination of all ranks' `own` in that of rank 0. `combine` is called each time
+  /// that `incoming`, of the same size, holds the result of the next higher ranks. The order of the
+  /// steps depends on the number of ranks alone.
+  void reduce(ByteView own, ByteBuffer incoming, const std::function<void()>& combine,
+              const Yield& yield = {});
   /// The failure of the lowest rank that has one, with that rank in its message.
-  std::optional<Failure> first_failure(const std::optional<Failure>& own);
+  std::optional<Failure> first_failure(const std::optional<Failure>& own, const Yield& yield = {});
 
   /// Serves until every rank has come here, and then lets go of MPI. This rank's own calls must
   /// have ended. It also happens on destruction, and if the application finalizes MPI.
@@ -72,6 +81,7 @@ class World {
  private:
   void introduce_ranks();
   void expect_rank(int rank) const;
+  std::string broadcast_text(std::string text, int root, const Yield& yield);
 
   const std::unique_ptr<Wire> messages_;
   const std::unique_ptr<Wire> collectives_;

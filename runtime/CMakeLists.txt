@@ -26,3 +26,5 @@ apse_embed_image(pack transfer/pack_device.cpp transfer/pack_image.cpp)
 
 add_subdirectory(algorithm)
 add_subdirectory(remote/mapped)
+add_subdirectory(atomic)
+add_subdirectory(collective)

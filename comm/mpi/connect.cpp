@@ -32,7 +32,7 @@ class OwnMpi {
 
   /// Without this, a rank that starts Apse again would wait for ever for one that is exiting.
   void call_the_roll() {
-    if (const std::optional<int> leaving = meet_to_go_on(*roll_, {})) {
+    if (const std::optional<int> leaving = meet_to_go_on(*roll_, {}).leaving) {
       fail(APSE_ERR_COMM, "locale {} is exiting, so the job cannot start Apse again", *leaving);
     }
   }

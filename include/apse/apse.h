@@ -14,7 +14,9 @@
 #define APSE_APSE_H
 
 #include <apse/algorithm.h>
+#include <apse/atomic.h>
 #include <apse/base.h>
+#include <apse/collective.h>
 #include <apse/element.h>
 #include <apse/event.h>
 #include <apse/halt.h>

@@ -6,7 +6,9 @@
 #include <apse/apse.h>
 
 #include <apse/array.hpp>
+#include <apse/atomic.hpp>
 #include <apse/coforall.hpp>
+#include <apse/collective.hpp>
 #include <apse/error.hpp>
 #include <apse/event.hpp>
 #include <apse/forall.hpp>

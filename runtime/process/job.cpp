@@ -70,12 +70,16 @@ void Job::introduce(int gpus, int permitted_cpus) {
 }
 
 void Job::barrier(const Yield& yield) {
-  if (!world_) return;
-  if (is_in_barrier_.exchange(true)) {
-    fail(APSE_ERR_STATE, "another task of locale {} is in the barrier already", locale_);
+  if (world_) collectively([&] { world_->barrier(yield); });
+}
+
+void Job::collectively(const std::function<void()>& steps) {
+  if (is_in_collective_.exchange(true)) {
+    fail(APSE_ERR_STATE, "another task of locale {} is in a barrier or a collective already",
+         locale_);
   }
-  const ScopeExit leave{[&] { is_in_barrier_ = false; }};
-  world_->barrier(yield);
+  const ScopeExit leave{[&] { is_in_collective_ = false; }};
+  steps();
 }
 
 const char* Job::keep(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <apse/init.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -44,6 +45,8 @@ class Job {
   void introduce(int gpus, int permitted_cpus);
 
   void barrier(const Yield& yield);
+  /// Runs `steps`, which use the world's collectives. Throws if another task is in such steps.
+  void collectively(const std::function<void()>& steps);
   /// A copy that lives as long as the job, for text from other locales that the C ABI hands out.
   const char* keep(std::string_view text);
 
@@ -53,7 +56,7 @@ class Job {
   const int locale_;
   std::vector<int> gpu_counts_;
   bool all_know_of_failure_ = false;
-  std::atomic<bool> is_in_barrier_{false};
+  std::atomic<bool> is_in_collective_{false};
   std::mutex texts_mutex_;
   std::set<std::string, std::less<>> texts_;
 };

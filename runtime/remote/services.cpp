@@ -1,5 +1,6 @@
 #include "runtime/remote/services.hpp"
 
+#include "runtime/atomic/atomics.hpp"
 #include "runtime/process/runtime.hpp"
 #include "runtime/remote/execution.hpp"
 #include "runtime/remote/far_pools.hpp"
@@ -15,6 +16,7 @@ void offer_services(Runtime& runtime, comm::World& world) {
   offer_pools(world);
   offer_transfers(world);
   runtime.mappings().offer_services(runtime.pools());
+  offer_atomics(world);
 }
 
 }  // namespace apse::impl

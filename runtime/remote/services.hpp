@@ -12,6 +12,8 @@ namespace service {
 inline constexpr comm::Service kGpuInfo{0};
 inline constexpr comm::Service kPeerAccess{1};
 inline constexpr comm::Service kPoolStats{2};
+inline constexpr comm::Service kAtomic{60};
+inline constexpr comm::Service kAtomicBatch{61};
 inline constexpr comm::Service kExecution{100};
 inline constexpr comm::Service kPut{110};
 inline constexpr comm::Service kGet{111};

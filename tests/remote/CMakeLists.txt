@@ -8,6 +8,8 @@ apse_test_program(apse-remote remote_test.cpp
   order_test.cpp
   transfer_test.cpp
   mapped_test.cpp
+  atomic_test.cpp
+  user_collective_test.cpp
 )
 target_link_libraries(apse-remote PRIVATE apse_mpi)
 

@@ -77,6 +77,16 @@ void copy_each(view<std::int64_t> to, view<const std::int64_t> from) {
   forall(to.size(), [=] APSE_KERNEL(std::int64_t i) { to[i] = from[i]; });
 }
 
+void increment_atomically(std::uint64_t* word, std::int64_t times) {
+  forall(times, [word] APSE_KERNEL(std::int64_t /*index*/) {
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+    atomicAdd(reinterpret_cast<unsigned long long*>(word), 1ULL);
+#else
+    __atomic_fetch_add(word, 1, __ATOMIC_RELAXED);
+#endif
+  });
+}
+
 void do_nothing() { forall(1, Nothing{}); }
 
 apse_kernel_info add_thread_number_kernel() {

@@ -12,6 +12,8 @@ namespace apse::test {
 void add_to_each(view<std::int64_t> values, std::int64_t amount);
 void copy_each(view<std::int64_t> to, view<const std::int64_t> from);
 void do_nothing();
+/// With the CPU's or the GPU's own instruction.
+void increment_atomically(std::uint64_t* word, std::int64_t times);
 
 /// Takes a view<int64_t> and an int64_t factor. Thread n of the grid adds n * factor to element n.
 apse_kernel_info add_thread_number_kernel();

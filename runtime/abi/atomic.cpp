@@ -1,0 +1,161 @@
+#include <apse/atomic.h>
+#include <apse/transfer.h>
+
+#include <cstring>
+
+#include "runtime/abi/guard.hpp"
+#include "runtime/atomic/atomics.hpp"
+
+namespace apse::impl {
+namespace {
+
+Atomic::Code atomic_code(apse_atomic_op op) {
+  switch (op) {
+    case APSE_ATOMIC_ADD: return Atomic::Code::add;
+    case APSE_ATOMIC_MIN: return Atomic::Code::min;
+    case APSE_ATOMIC_MAX: return Atomic::Code::max;
+    case APSE_ATOMIC_AND: return Atomic::Code::bit_and;
+    case APSE_ATOMIC_OR: return Atomic::Code::bit_or;
+    case APSE_ATOMIC_XOR: return Atomic::Code::bit_xor;
+    case APSE_ATOMIC_SET: return Atomic::Code::exchange;
+    default: fail(APSE_ERR_INVALID, "{} is no APSE_ATOMIC_*", op);
+  }
+}
+
+Atomic atomic_on(apse_type type, Atomic::Code code) {
+  switch (type) {
+    case APSE_TYPE_INT32: return {code, 4, 1};
+    case APSE_TYPE_INT64: return {code, 8, 1};
+    case APSE_TYPE_UINT32: return {code, 4, 0};
+    case APSE_TYPE_UINT64: return {code, 8, 0};
+    default: fail(APSE_ERR_INVALID, "type {} is not an integer of 32 or 64 bits", type);
+  }
+}
+
+bool compares(apse_comparison comparison, std::uint64_t left, std::uint64_t right) {
+  switch (comparison) {
+    case APSE_EQUAL: return left == right;
+    case APSE_NOT_EQUAL: return left != right;
+    case APSE_LESS: return left < right;
+    case APSE_LESS_EQUAL: return left <= right;
+    case APSE_GREATER: return left > right;
+    case APSE_GREATER_EQUAL: return left >= right;
+    default: fail(APSE_ERR_INVALID, "{} is no apse_comparison", comparison);
+  }
+}
+
+/// Checks that the CPU can use an argument, and waits for whatever it would race.
+void prepare_argument(Task& task, const char* role, const void* at, std::size_t bytes,
+                      Access access) {
+  const Located memory = task.runtime.pools().locate(role, APSE_HOST, address_of(at), bytes);
+  if (memory.is_pinned()) task.timeline.wait_for_line();
+  task.copier.wait_for_host_access(memory, access);
+}
+
+template <class T>
+T unaligned_element(const void* array, std::size_t index) {
+  T element{};
+  std::memcpy(&element, static_cast<const std::byte*>(array) + index * sizeof(T), sizeof(T));
+  return element;
+}
+
+std::uint64_t word_value(const Atomic& atomic, const void* values, std::size_t index) {
+  return atomic.word_bytes == 4 ? unaligned_element<std::uint32_t>(values, index)
+                                : unaligned_element<std::uint64_t>(values, index);
+}
+
+std::uint64_t read_operand(Task& task, const Atomic& atomic, const char* role, const void* at) {
+  prepare_argument(task, role, at, atomic.word_bytes, Access::read);
+  return word_value(atomic, at, 0);
+}
+
+/// Checks `out` before it calls `get`.
+template <class Get>
+void return_word(Task& task, const Atomic& atomic, void* out, Get get) {
+  prepare_argument(task, "result", out, atomic.word_bytes, Access::write);
+  const std::uint64_t wide = get();
+  const auto narrow = static_cast<std::uint32_t>(wide);
+  std::memcpy(out, atomic.word_bytes == 4 ? static_cast<const void*>(&narrow) : &wide,
+              atomic.word_bytes);
+}
+
+}  // namespace
+
+APSE_API apse_status apse_atomic_update(apse_atomic_op op, apse_type type, apse_ptr word,
+                                        const void* value) {
+  return with_task(__func__, [&](Task& task) {
+    const Atomic atomic = atomic_on(type, atomic_code(op));
+    update_word(task, atomic, word, read_operand(task, atomic, "value", value));
+  });
+}
+
+APSE_API apse_status apse_atomic_batch(apse_atomic_op op, apse_type type, const apse_ptr* words,
+                                       const void* values, size_t count) {
+  return with_task(__func__, [&](Task& task) {
+    const Atomic atomic = atomic_on(type, atomic_code(op));
+    if (count == 0) return;
+    if (count > kAddressLimit) fail(APSE_ERR_INVALID, "{} words overflow", count);
+    prepare_argument(task, "list of words", words, count * sizeof(apse_ptr), Access::read);
+    prepare_argument(task, "list of values", values, count * atomic.word_bytes, Access::read);
+    AtomicBatch batch{atomic};
+    for (std::size_t i = 0; i < count; ++i) {
+      batch.add(unaligned_element<apse_ptr>(words, i), word_value(atomic, values, i));
+    }
+    batch.submit(task);
+  });
+}
+
+APSE_API apse_status apse_atomic_fetch(apse_atomic_op op, apse_type type, apse_ptr word,
+                                       const void* value, void* old) {
+  return waiting(__func__, [&](Task& task) {
+    const Atomic atomic = atomic_on(type, atomic_code(op));
+    const std::uint64_t operand = read_operand(task, atomic, "value", value);
+    return_word(task, atomic, old, [&] { return fetch_word(task, atomic, word, operand); });
+  });
+}
+
+APSE_API apse_status apse_atomic_compare_swap(apse_type type, apse_ptr word, const void* expected,
+                                              const void* desired, void* old) {
+  return waiting(__func__, [&](Task& task) {
+    Atomic atomic = atomic_on(type, Atomic::Code::compare_swap);
+    atomic.expected = read_operand(task, atomic, "expected value", expected);
+    const std::uint64_t operand = read_operand(task, atomic, "desired value", desired);
+    return_word(task, atomic, old, [&] { return fetch_word(task, atomic, word, operand); });
+  });
+}
+
+APSE_API apse_status apse_atomic_load(apse_type type, apse_ptr word, void* value) {
+  return waiting(__func__, [&](Task& task) {
+    const Atomic load = atomic_on(type, Atomic::Code::load);
+    return_word(task, load, value, [&] { return fetch_word(task, load, word, 0); });
+  });
+}
+
+APSE_API apse_status apse_put_signal(apse_ptr dst, const void* src, size_t bytes, apse_atomic_op op,
+                                     apse_type type, apse_ptr signal, const void* value) {
+  return with_task(__func__, [&](Task& task) {
+    const Atomic atomic = atomic_on(type, atomic_code(op));
+    const std::uint64_t operand = read_operand(task, atomic, "value", value);
+    check_word(task, atomic, signal);
+    if (const apse_status status = apse_put(dst, src, bytes); status != APSE_OK) {
+      fail(status, "{}", apse_last_error());
+    }
+    update_word(task, atomic, signal, operand);
+  });
+}
+
+APSE_API apse_status apse_wait_until(apse_type type, apse_ptr word, apse_comparison comparison,
+                                     const void* value, void* seen) {
+  return waiting(__func__, [&](Task& task) {
+    const Atomic load = atomic_on(type, Atomic::Code::load);
+    const std::uint64_t key = load.key_of(read_operand(task, load, "value", value));
+    std::uint64_t unwanted = 0;
+    return_word(task, load, seen != nullptr ? seen : &unwanted, [&] {
+      return watch_word(task, load, word, [&](std::uint64_t held) {
+        return compares(comparison, load.key_of(held), key);
+      });
+    });
+  });
+}
+
+}  // namespace apse::impl

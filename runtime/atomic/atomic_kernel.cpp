@@ -1,0 +1,95 @@
+#include "runtime/atomic/atomic_kernel.hpp"
+
+#include <algorithm>
+
+#include "base/embed.hpp"
+#include "base/failure.hpp"
+
+#ifdef APSE_ATOMIC_IMAGE
+APSE_EMBED(atomic_image, APSE_ATOMIC_IMAGE);
+#endif
+
+namespace apse::impl {
+namespace {
+
+/// Small blocks find room on a busy GPU sooner.
+constexpr std::uint64_t kAtomicBlockThreads = 128;
+
+std::span<const std::byte> atomic_image_for([[maybe_unused]] apse_backend backend) {
+#ifdef APSE_ATOMIC_IMAGE
+  if (backend == APSE_ATOMIC_BACKEND) return {atomic_image_begin, atomic_image_end};
+#endif
+  return {};
+}
+
+void run_atomic_step(const apse_block* /*block*/, void* const* args) {
+  const auto& step = *static_cast<const AtomicStep*>(args[0]);
+  const std::uint64_t old = apply_on_host(step.atomic, step.first);
+  if (step.old != 0) *reinterpret_cast<std::uint64_t*>(step.old) = old;
+  for (std::uint64_t i = 1; i < step.count; ++i) {
+    apply_on_host(step.atomic, reinterpret_cast<const Update*>(step.all)[i]);
+  }
+}
+
+gpu::Stream native(const AtomicKernel::UrgentStream& stream) {
+  return {stream.get_deleter().gpu, stream.get()};
+}
+
+}  // namespace
+
+AtomicKernel::AtomicKernel(gpu::Backend& backend, int gpu_count)
+    : backend_{backend},
+      kernel_{backend, gpu_count, atomic_image_for(backend.kind()), "apse_atomic",
+              run_atomic_step} {
+  if (kernel_.is_host_entry()) return;
+  // Later, the driver's first stream of a new priority might wait for running kernels.
+  for (int gpu = 0; gpu < gpu_count; ++gpu) {
+    if (kernel_.runs_on(gpu)) borrow_stream(gpu);
+  }
+}
+
+AtomicKernel::~AtomicKernel() {
+  for (const gpu::Stream stream : idle_) ignore_failure([&] { backend_.destroy_stream(stream); });
+}
+
+void AtomicKernel::expect_to_run_on(int gpu) const {
+  if (kernel_.runs_on(gpu)) return;
+  fail(APSE_ERR_UNSUPPORTED,
+       "atomics on GPU {} need a kernel, and Apse was not built for its architecture", gpu);
+}
+
+AtomicKernel::UrgentStream AtomicKernel::borrow_stream(int gpu) {
+  {
+    const std::lock_guard lock{mutex_};
+    if (const auto idle = std::ranges::find(idle_, gpu, &gpu::Stream::gpu); idle != idle_.end()) {
+      void* const handle = idle->handle;
+      idle_.erase(idle);
+      return {handle, {this, gpu}};
+    }
+  }
+  return {backend_.create_urgent_stream(gpu, fmt::format("apse {}.urgent", gpu)).handle,
+          {this, gpu}};
+}
+
+void AtomicKernel::GiveBack::operator()(void* handle) const {
+  const std::lock_guard lock{lender->mutex_};
+  lender->idle_.push_back({gpu, handle});
+}
+
+void AtomicKernel::launch(gpu::Stream stream, const AtomicStep& step) const {
+  const std::uint64_t threads = std::min(step.count, kAtomicBlockThreads);
+  const std::uint64_t blocks = kernel_.is_host_entry() ? 1 : (step.count + threads - 1) / threads;
+  kernel_.launch(stream, static_cast<std::uint32_t>(blocks), static_cast<std::uint32_t>(threads),
+                 step);
+}
+
+void AtomicKernel::launch(const UrgentStream& stream, const AtomicStep& step) const {
+  launch(native(stream), step);
+}
+
+void AtomicKernel::wait(const UrgentStream& stream, const Yield& yield) const {
+  if (!yield) return backend_.wait_stream(native(stream));
+  while (!backend_.stream_done(native(stream))) yield();
+}
+
+}  // namespace apse::impl

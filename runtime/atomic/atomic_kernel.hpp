@@ -1,0 +1,46 @@
+// The kernel that does atomics on device memory, and the streams on which it overtakes others.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "base/spin.hpp"
+#include "runtime/atomic/operation.hpp"
+#include "runtime/launch/built_in_kernel.hpp"
+
+namespace apse::impl {
+
+/// Thread-safe.
+class AtomicKernel {
+ public:
+  struct GiveBack {
+    AtomicKernel* lender;
+    int gpu;
+    void operator()(void* handle) const;
+  };
+  /// On loan to one caller, so that nothing else is queued on it.
+  using UrgentStream = std::unique_ptr<void, GiveBack>;
+
+  AtomicKernel(gpu::Backend& backend, int gpu_count);
+  AtomicKernel(const AtomicKernel&) = delete;
+  AtomicKernel& operator=(const AtomicKernel&) = delete;
+  ~AtomicKernel();
+
+  /// Throws APSE_ERR_UNSUPPORTED if the library has no code that suits this GPU.
+  void expect_to_run_on(int gpu) const;
+
+  UrgentStream borrow_stream(int gpu);
+  /// These two return once queued.
+  void launch(gpu::Stream stream, const AtomicStep& step) const;
+  void launch(const UrgentStream& stream, const AtomicStep& step) const;
+  void wait(const UrgentStream& stream, const Yield& yield) const;
+
+ private:
+  gpu::Backend& backend_;
+  BuiltInKernel kernel_;
+  std::mutex mutex_;
+  std::vector<gpu::Stream> idle_;
+};
+
+}  // namespace apse::impl

@@ -1,0 +1,131 @@
+#include "runtime/atomic/atomics.hpp"
+
+#include <cstring>
+
+#include "comm/backoff.hpp"
+#include "runtime/atomic/local_atomics.hpp"
+#include "runtime/process/task.hpp"
+#include "runtime/remote/services.hpp"
+
+namespace apse::impl {
+namespace {
+
+void check_word_alignment(const Atomic& atomic, Address word) {
+  if ((word & (atomic.word_bytes - 1U)) == 0) return;
+  fail(APSE_ERR_INVALID, "the word, {:#x}, is not aligned to {} bytes", word, atomic.word_bytes);
+}
+
+/// `update` must outlive it.
+Share share_of_one(Task& task, const Atomic& atomic, apse_place place, const Update& update) {
+  return {task, atomic, task.runtime.sublocale_of(place), {&update, 1}};
+}
+
+comm::Message serve_atomic(Task& task, comm::Unpacker fields) {
+  const auto atomic = fields.get<Atomic>();
+  const int sublocale = fields.get<int>();
+  const auto update = fields.get<Update>();
+  return comm::pack(Share{task, atomic, sublocale, {&update, 1}, Asker::other_locale}.fetch_now());
+}
+
+comm::Message serve_atomic_batch(Task& task, comm::Unpacker fields) {
+  const auto atomic = fields.get<Atomic>();
+  std::vector<std::vector<Update>> lists;
+  std::vector<Share> shares;
+  while (!fields.rest().empty()) {
+    const int sublocale = fields.get<int>();
+    const comm::ByteView bytes = fields.get_bytes();
+    std::vector<Update>& list = lists.emplace_back(bytes.size() / sizeof(Update));
+    std::memcpy(list.data(), bytes.data(), bytes.size());
+    shares.emplace_back(task, atomic, sublocale, list, Asker::other_locale);
+  }
+  Share::apply_now(shares);
+  return {};
+}
+
+}  // namespace
+
+void check_word(Task& task, const Atomic& atomic, apse_ptr word) {
+  if (word.addr == 0) fail(APSE_ERR_INVALID, "the word is null");
+  check_word_alignment(atomic, word.addr);
+  if (!task.runtime.is_remote(word.place)) share_of_one(task, atomic, word.place, {word.addr});
+}
+
+std::uint64_t fetch_word(Task& task, const Atomic& atomic, apse_ptr word, std::uint64_t value) {
+  check_word_alignment(atomic, word.addr);
+  const Update update{word.addr, value};
+  const bool is_remote = task.runtime.is_remote(word.place);
+  task.timeline.wait_for_line();
+  if (!is_remote) return share_of_one(task, atomic, word.place, update).fetch_now();
+  return comm::unpack<std::uint64_t>(task.runtime.world()->call(
+      word.place.locale, service::kAtomic, comm::pack(atomic, word.place.sublocale, update),
+      task.timeline.yield()));
+}
+
+void update_word(Task& task, const Atomic& atomic, apse_ptr word, std::uint64_t value) {
+  if (task.runtime.is_remote(word.place)) {
+    fetch_word(task, atomic, word, value);
+  } else {
+    check_word_alignment(atomic, word.addr);
+    share_of_one(task, atomic, word.place, {word.addr, value}).submit();
+  }
+}
+
+std::uint64_t watch_word(Task& task, const Atomic& load, apse_ptr word,
+                         const std::function<bool(std::uint64_t)>& is_wanted) {
+  static_cast<void>(task.runtime.sublocale_of(word.place));
+  for (comm::Backoff backoff{task.timeline.yield()};; backoff.pause()) {
+    const std::uint64_t held = fetch_word(task, load, word, 0);
+    if (is_wanted(held)) return held;
+    // The signal may be one that a halted kernel was to give.
+    task.report_late_errors();
+  }
+}
+
+void AtomicBatch::add(apse_ptr word, std::uint64_t value) {
+  check_word_alignment(atomic_, word.addr);
+  by_locale_[word.place.locale][word.place.sublocale].push_back({word.addr, value});
+}
+
+comm::Message AtomicBatch::request_for(const BySublocale& updates) const {
+  comm::Packer request;
+  request.put(atomic_);
+  for (const auto& [sublocale, list] : updates) {
+    request.put(sublocale).put_bytes(std::as_bytes(std::span{list}));
+  }
+  return request.take();
+}
+
+void AtomicBatch::submit(Task& task) const {
+  const Runtime& runtime = task.runtime;
+  std::vector<Share> own;
+  for (const auto& [locale, updates] : by_locale_) {
+    for (const auto& [sublocale, list] : updates) {
+      const apse_place place{locale, sublocale};
+      if (runtime.is_remote(place)) continue;
+      own.emplace_back(task, atomic_, runtime.sublocale_of(place), list);
+    }
+  }
+  std::vector<comm::Call> calls;
+  for (const auto& [locale, updates] : by_locale_) {
+    if (locale == runtime.locale()) continue;
+    task.timeline.wait_for_line();
+    calls.push_back(runtime.world()->open(locale, service::kAtomicBatch, request_for(updates),
+                                          task.timeline.yield()));
+  }
+  for (const Share& share : own) share.submit();
+  for (comm::Call& call : calls) call.finish();
+}
+
+void offer_atomics(comm::World& world) {
+  const auto offer = [&](comm::Service service, auto serve) {
+    world.offer(service, [serve](comm::ByteView request, comm::Conversation& /*caller*/) {
+      Task& task = current_task();
+      return naming_locale(task.runtime.locale(),
+                           [&] { return serve(task, comm::Unpacker{request}); });
+    });
+  };
+  offer(service::kAtomic, serve_atomic);
+  offer(service::kAtomicBatch, serve_atomic_batch);
+}
+
+}  // namespace apse::impl

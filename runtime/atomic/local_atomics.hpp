@@ -1,0 +1,50 @@
+// Atomics on the words of this locale, for its own tasks and for other locales.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "runtime/atomic/operation.hpp"
+#include "runtime/memory/located.hpp"
+
+namespace apse::impl {
+
+struct Task;
+
+/// Another locale's wild address must not bring this one down.
+enum class Asker : std::uint8_t { this_locale, other_locale };
+
+/// Updates of aligned words at one sublocale, which it borrows.
+class Share {
+ public:
+  /// Throws unless every update can be done. There is at least one.
+  Share(Task& task, const Atomic& atomic, int sublocale, std::span<const Update> updates,
+        Asker asker = Asker::this_locale);
+
+  [[nodiscard]] bool is_on_host() const { return sublocale_ == APSE_HOST; }
+
+  /// In task order. Returns once queued, or on a host when done.
+  void submit() const;
+
+  // These return when done, and overtake the task's queued work.
+
+  /// For a single update: returns what the word held.
+  [[nodiscard]] std::uint64_t fetch_now() const;
+  /// The GPUs work at the same time.
+  static void apply_now(std::span<const Share> shares);
+
+ private:
+  class Flight;
+
+  void wait_for_earlier_users() const;
+  void apply_by_cpu() const;
+
+  Task& task_;
+  Atomic atomic_;
+  int sublocale_;
+  std::span<const Update> updates_;
+  std::vector<Located> hulls_;  ///< Of each run of words in one block.
+};
+
+}  // namespace apse::impl

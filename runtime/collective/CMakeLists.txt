@@ -1,0 +1,1 @@
+target_sources(apse_objects PRIVATE ../abi/collective.cpp collectives.cpp rounds.cpp)

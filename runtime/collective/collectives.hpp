@@ -1,0 +1,18 @@
+// The collectives of <apse/collective.h>. They check their arguments, as all must hear of a bad
+// one.
+#pragma once
+
+#include <apse/collective.h>
+
+#include <cstddef>
+
+namespace apse::impl {
+
+struct Task;
+
+void broadcast(Task& task, apse_ptr buffer, std::size_t bytes, int root);
+void all_reduce(Task& task, apse_op op, apse_type type, apse_ptr dst, apse_ptr src,
+                std::size_t count);
+void all_gather(Task& task, apse_ptr dst, apse_ptr src, std::size_t bytes);
+
+}  // namespace apse::impl
