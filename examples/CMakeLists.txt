@@ -50,6 +50,7 @@ function(example_test name backend sublocales)
   endif()
 endfunction()
 
+add_subdirectory(gups)
 add_subdirectory(jacobi)
 if(APSE_HAS_CUDA AND TARGET CUDA::nvrtc)
   add_subdirectory(expression)

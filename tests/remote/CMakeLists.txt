@@ -50,5 +50,21 @@ if(TARGET apse_hip_on_nvidia)
                        ENVIRONMENT "${job_environment};APSE_BACKEND=hip" LABELS remote)
 endif()
 
+function(gups_job_test backend ranks)
+  set(name gups.On${ranks}Locales.${backend})
+  apse_program_test(${name} RUN gups --log-size 20 --json LAUNCHER ${mpirun} ${through_memory} -n ${ranks}
+                    ENV ${job_environment} APSE_BACKEND=${backend}
+                    JSON checksum=0x3c40c182aada84cb errors=0 locales=${ranks})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+endfunction()
+if(APSE_PROGRAMS)
+  foreach(ranks 1 2 4)
+    gups_job_test(cpu ${ranks})
+  endforeach()
+  if(APSE_HAS_CUDA)
+    gups_job_test(cuda 2)
+  endif()
+endif()
+
 add_subdirectory(life_cycle)
 add_subdirectory(programs)

@@ -4,7 +4,7 @@ cmake_minimum_required(VERSION 3.22)
 if(JSON_FILE)
   file(REMOVE ${JSON_FILE})
 endif()
-execute_process(COMMAND ${PROGRAM} ${ARGUMENTS}
+execute_process(COMMAND ${LAUNCHER} ${PROGRAM} ${ARGUMENTS}
                 RESULT_VARIABLE exit_code OUTPUT_VARIABLE output ERROR_VARIABLE errors)
 message("${output}${errors}")
 

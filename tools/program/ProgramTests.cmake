@@ -1,10 +1,11 @@
 # apse_program_test(<name> RUN <target> <argument>... [ENV <variable>=<value>...] [EXIT <code>]
-#                   [PRINTS <regex>] [JSON_FILE <file>] [JSON <dotted.path>=<regex>...])
+#                   [PRINTS <regex>] [JSON_FILE <file>] [JSON <dotted.path>=<regex>...]
+#                   [LAUNCHER <command>...])
 #
 # Runs a program and checks its exit code (by default 0), its output, and values in the JSON object
 # that it prints or writes to JSON_FILE.
 function(apse_program_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "EXIT;PRINTS;JSON_FILE" "RUN;ENV;JSON")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "EXIT;PRINTS;JSON_FILE" "RUN;ENV;JSON;LAUNCHER")
   if(NOT APSE_TESTS)
     return()
   endif()
@@ -15,7 +16,8 @@ function(apse_program_test name)
   add_test(NAME ${name}
     COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${target}> "-DARGUMENTS=${test_RUN}"
             -DEXIT=${test_EXIT} "-DPRINTS=${test_PRINTS}" "-DJSON_FILE=${test_JSON_FILE}"
-            "-DJSON=${test_JSON}" -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckProgram.cmake)
+            "-DJSON=${test_JSON}" "-DLAUNCHER=${test_LAUNCHER}"
+            -P ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/CheckProgram.cmake)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENV}" LABELS programs TIMEOUT 120)
 endfunction()
 
