@@ -27,7 +27,7 @@ class Ordering {
   virtual void destroy_stream(Stream stream) = 0;
   virtual bool stream_done(Stream stream) = 0;
   virtual void wait_stream(Stream stream) = 0;
-  /// The same, where all that is left is a few small copies, of which the last was queued just now.
+  /// The same, where all that is left is copies, of which the last was queued just now.
   virtual void wait_for_fresh_copies(Stream stream) { wait_stream(stream); }
 
   virtual Event create_event(int gpu) = 0;

@@ -1,26 +1,29 @@
 #include "gpu/cuda/doorbell.hpp"
 
 #include <chrono>
-#include <new>
 
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
 #include "base/spin.hpp"
 #include "base/units.hpp"
+#include "gpu/cuda/foreign.hpp"
 
 namespace apse::impl::gpu::cuda {
 
+// Allocated by the driver, the word would keep a whole slab of the application's alive.
 Doorbell::Doorbell(CUcontext context) : context_{context} {
   const CurrentContext current{cu_, context_};
-  void* memory = nullptr;
-  cu_.MemHostAlloc(&memory, sizeof *word_, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-  word_ = ::new (memory) std::uint32_t{rings_};
+  ignore_failure([&] {
+    is_reachable_ =
+        adopt_host_memory(Range::of(address_of(page_.get()), sizeof(Page))) == Adoption::held;
+  });
 }
 
 Doorbell::~Doorbell() {
+  if (!is_reachable_) return;
   ignore_failure([&] {
     const CurrentContext current{cu_, context_};
-    cu_.MemFreeHost(word_);
+    cu_.MemHostUnregister(page_.get());
   });
 }
 
@@ -35,12 +38,13 @@ void Doorbell::wait_for(CUstream stream) {
 
 bool Doorbell::rings_soon(CUstream stream) {
   constexpr std::chrono::microseconds kPatience{100};
-  if (cu_.StreamWriteValue32.unchecked(stream, address_of(word_), ++rings_, 0) != CUDA_SUCCESS) {
+  std::atomic<std::uint32_t>& word = page_->word;
+  if (!is_reachable_ ||
+      cu_.StreamWriteValue32.unchecked(stream, address_of(&word), ++rings_, 0) != CUDA_SUCCESS) {
     return false;
   }
   const Clock::time_point start = Clock::now();
-  for (unsigned spins = 1; std::atomic_ref{*word_}.load(std::memory_order_acquire) != rings_;
-       ++spins) {
+  for (unsigned spins = 1; word.load(std::memory_order_acquire) != rings_; ++spins) {
     if (spins % 1024 == 0 && Clock::now() - start > kPatience) return false;
   }
   return true;

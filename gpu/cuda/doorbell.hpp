@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 #include "gpu/cuda/driver.hpp"
 
@@ -22,11 +23,16 @@ class Doorbell {
   void wait_for(CUstream stream);
 
  private:
+  struct alignas(4096) Page {
+    std::atomic<std::uint32_t> word{0};
+  };
+
   bool rings_soon(CUstream stream);
 
   const Driver& cu_ = driver();
   CUcontext context_;
-  std::uint32_t* word_ = nullptr;
+  std::unique_ptr<Page> page_ = std::make_unique<Page>();
+  bool is_reachable_ = false;
   std::uint32_t rings_ = 0;
   std::atomic<int> waiters_{0};
 };

@@ -92,8 +92,10 @@ bool Stream::passed(std::uint64_t count) {
 void Stream::wait(std::uint64_t count, bool is_submitter) {
   if (known_passed(count)) return;
   if (is_submitter && marked_.load() < count) {
-    const bool is_fresh = is_nearly_idle() && (is_holding_.load(std::memory_order_relaxed) ||
-                                               Clock::now() - last_brief_at_ < kFreshFor);
+    // Only the driver's own wait flushes what a kernel has printed.
+    const bool is_fresh =
+        known_passed(last_kernel_) &&
+        (is_holding_.load(std::memory_order_relaxed) || Clock::now() - last_copy_at_ < kFreshFor);
     release_held();
     is_fresh ? ordering_.wait_for_fresh_copies(handle_) : ordering_.wait_stream(handle_);
     complete(end().count);

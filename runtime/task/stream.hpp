@@ -148,10 +148,11 @@ class alignas(128) Stream {
 
   Stamp count(Work work) {
     const std::uint64_t count = submitted_.load(std::memory_order_relaxed) + 1;
-    if (work == Work::brief_copy) {
-      last_brief_at_ = Clock::now();
+    if (work != Work::brief_copy) last_lengthy_ = count;
+    if (work == Work::kernel) {
+      last_kernel_ = count;
     } else {
-      last_lengthy_ = count;
+      last_copy_at_ = Clock::now();
     }
     submitted_.store(count, std::memory_order_release);
     return {this, count};
@@ -173,7 +174,8 @@ class alignas(128) Stream {
   std::atomic<std::uint64_t> marked_{0};
   std::uint64_t host_copy_ = 0;
   std::uint64_t last_lengthy_ = 0;
-  Clock::time_point last_brief_at_;
+  std::uint64_t last_kernel_ = 0;
+  Clock::time_point last_copy_at_;
 
   std::mutex recording_;  ///< Keeps marks and the held copy in the stream's order.
   Upload held_;

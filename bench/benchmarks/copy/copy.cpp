@@ -99,7 +99,7 @@ Result compare_at(const Context& context, Link& ours, Link& theirs, Memory memor
   // Smaller sizes have warmed everything that a large one uses.
   if (size.bytes < kLargeBytes) warm_up(result.rows());
   // Page-locked copies are quick, and a close race needs more samples.
-  const int samples = memory == Memory::pinned ? std::max(size.samples, 9) : size.samples;
+  const int samples = memory == Memory::pinned ? std::max(size.samples, 31) : size.samples;
   interleave(result.rows(), context.quick ? 3 : samples);
   return result;
 }

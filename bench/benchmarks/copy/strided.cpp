@@ -114,7 +114,9 @@ void compare_on(const Context& context, Mover& apse, Mover& baseline, const Shap
       result.baselines.push_back(skipped_gpu_baselines());
     }
     warm_up(result.rows());
-    interleave(result.rows(), context.quick ? 3 : is_large ? 7 : 21);
+    // Over the link to page-locked memory the race is close, and needs more samples.
+    const int samples = route.dense == Memory::pinned ? 41 : is_large ? 7 : 21;
+    interleave(result.rows(), context.quick ? 3 : samples);
     context.report(result);
   }
 }

@@ -1,6 +1,4 @@
 // Streams and events.
-#include <cstring>
-
 #include "tests/stand_in/driver/state.hpp"
 
 namespace stand_in {
@@ -94,16 +92,10 @@ CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   });
 }
 
-CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+// It is only ever aimed at registered memory, of which there is none.
+CUresult cuStreamWriteValue32(CUstream /*stream*/, CUdeviceptr /*address*/, cuuint32_t /*value*/,
                               unsigned /*flags*/) {
-  return serve([&] {
-    const auto mapping = mapping_at(address);
-    require(mapping != state().mappings.end(), CUDA_ERROR_INVALID_VALUE, "it is not mapped");
-    current_stream(stream).queued.emplace_back(
-        [value, memory = mapping->second->memory, offset = address - mapping->first] {
-          std::memcpy(memory->data() + offset, &value, sizeof value);
-        });
-  });
+  return CUDA_ERROR_NOT_SUPPORTED;
 }
 
 // The event may be any context's, and later records of it do not count.
