@@ -171,6 +171,13 @@ std::optional<Failure> World::first_failure(const std::optional<Failure>& own, c
   return Failure{status, fmt::format("on locale {}: {}", root, cause)};
 }
 
+// This broadcast has the wire of the conversations to itself, so it can be pending at any time.
+void World::wait_for_first_to_close() {
+  const std::lock_guard lock{closing_};
+  if (is_closed_ || std::exchange(has_heard_first_close_, true)) return;
+  await(*messages_, messages_->broadcast(buffer_of(first_closes_), 0), {});
+}
+
 void World::close() {
   const std::lock_guard lock{closing_};
   if (std::exchange(is_closed_, true)) return;
@@ -179,7 +186,14 @@ void World::close() {
     collectives_->close();
     messages_->close();
   }};
-  meet_to_leave(*collectives_);
+  if (before_closing_) before_closing_();
+  if (has_heard_first_close_) {
+    meet_to_leave(*collectives_);
+  } else {
+    const Ticket news = messages_->broadcast(buffer_of(first_closes_), 0);
+    meet_to_leave(*collectives_);
+    await(*messages_, news, {});
+  }
   if (!before_leaving_) return;
   before_leaving_();
   meet_to_leave(*collectives_);

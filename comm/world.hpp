@@ -71,6 +71,10 @@ class World {
   /// The failure of the lowest rank that has one, with that rank in its message.
   std::optional<Failure> first_failure(const std::optional<Failure>& own, const Yield& yield = {});
 
+  /// Returns once rank 0 has begun to close. Meanwhile other threads may use the collectives.
+  void wait_for_first_to_close();
+  /// close() begins with `step`, which ends this rank's own calls. It must not throw.
+  void before_closing(std::function<void()> step) { before_closing_ = std::move(step); }
   /// Serves until every rank has come here, and then lets go of MPI. This rank's own calls must
   /// have ended. It also happens on destruction, and if the application finalizes MPI.
   void close();
@@ -89,8 +93,11 @@ class World {
   std::vector<int> neighbours_;  ///< Ascending, with this rank.
   LocalJob local_job_;
   std::atomic<std::uint64_t> calls_made_{0};
+  std::function<void()> before_closing_;
   std::function<void()> before_leaving_;
   std::mutex closing_;
+  bool has_heard_first_close_ = false;
+  std::byte first_closes_{};
   bool is_closed_ = false;
 };
 

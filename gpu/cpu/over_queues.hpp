@@ -1,6 +1,7 @@
 // Streams and events made of Queues.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -25,14 +26,13 @@ class OverQueues : public Base {
 
   Stream create_stream(int gpu, const std::string& name) override {
     const std::lock_guard lock{mutex_};
-    return {gpu, gpus_.emplace(new Queue{name, on_start_}, gpu).first->first};
+    return {gpu, gpus_.emplace(&queues_.emplace_back(name, on_start_), gpu).first->first};
   }
+  // As on a GPU, the events recorded on it stay usable, so the queue itself stays.
   void destroy_stream(Stream stream) override {
-    {
-      const std::lock_guard lock{mutex_};
-      gpus_.erase(stream.handle);
-    }
-    delete &queue_of(stream);
+    ignore_failure([&] { wait_stream(stream); });
+    const std::lock_guard lock{mutex_};
+    gpus_.erase(stream.handle);
   }
   bool stream_done(Stream stream) override { return end_of(stream).reached(); }
   void wait_stream(Stream stream) override { end_of(stream).wait(); }
@@ -62,7 +62,7 @@ class OverQueues : public Base {
   }
 
  private:
-  /// What an event last recorded. Streams outlive all work that waits for them.
+  /// What an event last recorded.
   struct Point {
     Queue* queue = nullptr;
     Queue::Position position{};
@@ -78,7 +78,8 @@ class OverQueues : public Base {
 
   const std::function<void()> on_start_;
   std::mutex mutex_;
-  std::map<void*, int> gpus_;  ///< By stream.
+  std::deque<Queue> queues_;
+  std::map<void*, int> gpus_;  ///< By live stream.
 };
 
 }  // namespace apse::impl::gpu::cpu

@@ -9,9 +9,9 @@
 
 namespace apse::impl::gpu::cuda {
 
-/// A word of page-locked memory that a stream writes when it gets there. The CPU sees that most of
-/// a microsecond before cuStreamSynchronize() would return, which is more than a copy loses by
-/// being in mapped slabs. Thread-safe; each call is for a current context.
+/// A word of page-locked memory that a stream writes when it gets there. The CPU sees that a
+/// microsecond or more before cuStreamSynchronize() would return. Thread-safe; each call is for a
+/// current context.
 class Doorbell {
  public:
   /// `context` outlives it.

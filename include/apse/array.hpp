@@ -63,7 +63,7 @@ class array {
   /// Copies the elements; the sizes must match. An empty array becomes a copy that lives here.
   array& operator=(const array& other) {
     if (this == &other) return *this;
-    if (empty() && !other.empty()) take(array(other.size_, uninitialized));
+    if (empty() && !other.empty() && !buffer_.is_lent()) take(array(other.size_, uninitialized));
     if (size_ != other.size_) {
       throw error{APSE_ERR_INVALID, "array: cannot assign " + std::to_string(other.size_) +
                                         " elements to " + std::to_string(size_)};
@@ -75,6 +75,8 @@ class array {
   /// Takes over the size and the elements, and invalidates views. An array that has a place stays
   /// there, so elements from elsewhere are copied.
   array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*,*-escape): it may copy
+    // Its owner, on another locale, would never hear of a new block.
+    if (buffer_.is_lent()) return *this = std::as_const(other);
     if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {

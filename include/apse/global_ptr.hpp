@@ -155,6 +155,8 @@ class global_ptr {
     return global_ptr<Part>{apse_ptr{ptr().place, reinterpret_cast<std::uint64_t>(address)}};
   }
 
+ public:
+  // Not private, or older g++ could not look for pointers in a closure that holds one of these.
   std::int32_t locale_ = 0;
   std::int32_t sublocale_ = 0;
   std::uint64_t address_ = 0;

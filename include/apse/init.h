@@ -53,6 +53,19 @@ APSE_API apse_status apse_init(const apse_config* config);
 APSE_API apse_status apse_finalize(void);
 
 /**
+ * apse_finalize() for a locale that has failed. If it is the last, the other locales' waits for a
+ * signal fail from then on with APSE_ERR_COMM, as the signal may never come.
+ */
+APSE_API apse_status apse_abandon(void);
+
+/**
+ * For the global view. Blocks until locale 0 makes its last apse_finalize(), while other locales'
+ * calls run here, and sets `*has_served` to 1. Sets it to 0 at once on locale 0, inside an `on` or
+ * a `coforall`, and if this locale is serving already.
+ */
+APSE_API apse_status apse_serve(int32_t* has_served);
+
+/**
  * A number that changes whenever the runtime ends. A later run may reuse addresses, so an owner
  * that can outlive the runtime frees its block only if this is unchanged. Works at any time.
  */

@@ -46,8 +46,9 @@ APSE_API apse_status apse_alloc_with(apse_place where, size_t bytes,
  * out again until every task's copies, and this task's kernels, have finished with it; kernels of
  * other tasks must have been joined, and so must copies that other locales have started.
  *
- * For a block of another locale this waits: for the task's earlier operations, and for the
- * non-blocking copies by message that this locale has under way there.
+ * For a block of another locale this waits for the owner's answer, and for the non-blocking copies
+ * by message that this locale has under way there. Unless the block is mapped here, it also waits
+ * for the task's earlier operations.
  *
  * @retval APSE_ERR_INVALID  Not the start of a live block of that place.
  */

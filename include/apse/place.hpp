@@ -59,7 +59,7 @@ class place {
     return a.locale() == b.locale() && a.sublocale() == b.sublocale();
   }
 
- private:
+  // Not private, or older g++ could not look for pointers in a closure that holds one of these.
   apse_place raw_{0, APSE_HOST};
 };
 

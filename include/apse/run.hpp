@@ -9,14 +9,18 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <exception>
 #include <type_traits>
 #include <utility>
 
 namespace apse {
 namespace detail {
 
-/// The last apse_finalize() serves until locale 0 has come too.
-[[noreturn]] inline void serve_and_exit() {
+/// Returns only where the body of a run() is to run.
+inline void serve_and_exit() {
+  std::int32_t has_served = 0;
+  check(apse_serve(&has_served));
+  if (has_served == 0) return;
   for (const std::uint64_t run = apse_generation(); apse_generation() == run;) {
     check(apse_finalize());
   }
@@ -34,8 +38,22 @@ template <class Body>
 std::invoke_result_t<Body> run(apse_config config, Body&& body) {
   config.size = sizeof(config);
   check(apse_init(&config));
-  if (apse_here().locale != 0) detail::serve_and_exit();
-  return detail::bracket(std::forward<Body>(body), [] {
+  detail::serve_and_exit();
+  bool has_failed = false;
+  const auto watched = [&]() -> decltype(auto) {
+    try {
+      return std::forward<Body>(body)();
+    } catch (...) {
+      has_failed = true;
+      throw;
+    }
+  };
+  return detail::bracket(watched, [&] {
+    if (has_failed) {
+      // The fence could wait for ever for locales that have not heard, so it comes second.
+      static_cast<void>(apse_abandon());
+      return apse_fence();
+    }
     // Where someone else keeps Apse running, finalizing waits for nothing.
     const apse_status fenced = apse_fence();
     const apse_status finalized = apse_finalize();
@@ -59,7 +77,12 @@ class runtime {
   }
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
-  ~runtime() { static_cast<void>(apse_finalize()); }
+  ~runtime() {
+    static_cast<void>(std::uncaught_exceptions() > exceptions_ ? apse_abandon() : apse_finalize());
+  }
+
+ private:
+  int exceptions_ = std::uncaught_exceptions();
 };
 
 }  // namespace apse

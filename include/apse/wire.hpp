@@ -40,7 +40,7 @@ class writer {
 
   template <sendable T>
   void write(const T& value) {
-    wire<T>::write(*this, value);
+    wire<std::remove_cv_t<T>>::write(*this, value);
   }
   void write_bytes(const void* data, std::size_t bytes) {
     if (bytes > 0) bytes_.append(static_cast<const char*>(data), bytes);
@@ -60,8 +60,8 @@ class reader {
   reader(const void* data, std::size_t bytes) : rest_{static_cast<const std::byte*>(data), bytes} {}
 
   template <sendable T>
-  T read() {
-    return wire<T>::read(*this);
+  std::remove_cv_t<T> read() {
+    return wire<std::remove_cv_t<T>>::read(*this);
   }
   void read_bytes(void* data, std::size_t bytes) {
     if (bytes > rest_.size()) throw error{APSE_ERR_COMM, "more is read than was written"};
@@ -128,8 +128,13 @@ struct array_access {
   static void write(writer& out, const array<T>& elements) {
     out.write(elements.ptr());
     out.write(elements.size());
+    out.write(out.hands_over());
+    if (!out.hands_over()) return;
+    if (elements.buffer_.is_lent()) {
+      throw error{APSE_ERR_INVALID, "array: one that another locale has lent cannot be a result"};
+    }
     // A result is about to be destroyed, whatever its type says.
-    out.write(out.hands_over() && const_cast<array<T>&>(elements).buffer_.disown());
+    const_cast<array<T>&>(elements).buffer_.disown();
   }
   template <class T>
   static array<T> read(reader& in) {

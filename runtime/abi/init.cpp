@@ -8,7 +8,21 @@ APSE_API apse_status apse_init(const apse_config* config) {
   return guard(__func__, [&] { start_runtime(read_struct(config, "config")); });
 }
 
-APSE_API apse_status apse_finalize(void) { return guard(__func__, stop_runtime); }
+APSE_API apse_status apse_finalize(void) {
+  return guard(__func__, [] { stop_runtime(); });
+}
+
+APSE_API apse_status apse_abandon(void) {
+  return guard(__func__, [] { stop_runtime(Ending::after_failure); });
+}
+
+APSE_API apse_status apse_serve(int32_t* has_served) {
+  return with_task(__func__, [&](Task& task) {
+    int32_t& answer = required(has_served, "has_served");
+    answer =
+        !task.is_in_coforall && !task.timeline.is_nested() && task.runtime.job().serve() ? 1 : 0;
+  });
+}
 
 APSE_API uint64_t apse_generation(void) { return current_epoch(); }
 

@@ -76,6 +76,7 @@ std::uint64_t watch_word(Task& task, const Atomic& load, apse_ptr word,
   for (comm::Backoff backoff{task.timeline.yield()};; backoff.pause()) {
     const std::uint64_t held = fetch_word(task, load, word, 0);
     if (is_wanted(held)) return held;
+    task.runtime.job().expect_no_failure();
     // The signal may be one that a halted kernel was to give.
     task.report_late_errors();
   }

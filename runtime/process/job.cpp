@@ -75,11 +75,30 @@ void Job::barrier(const Yield& yield) {
 
 void Job::collectively(const std::function<void()>& steps) {
   if (is_in_collective_.exchange(true)) {
+    if (is_ending_)
+      fail(APSE_ERR_STATE, "locale {} is finalizing, and joins no collective", locale_);
     fail(APSE_ERR_STATE, "another task of locale {} is in a barrier or a collective already",
          locale_);
   }
   const ScopeExit leave{[&] { is_in_collective_ = false; }};
   steps();
+}
+
+void Job::end_collectives() {
+  is_ending_ = true;
+  poll_for(Clock::duration::max(), [this] { return !is_in_collective_.exchange(true); });
+}
+
+bool Job::serve() {
+  if (locale_ == 0 || is_ending_ || is_serving_.exchange(true)) return false;
+  world_->wait_for_first_to_close();
+  return true;
+}
+
+void Job::expect_no_failure() const {
+  if (const int failed = failed_locale_; failed >= 0) {
+    fail(APSE_ERR_COMM, "locale {} has abandoned the job after a failure", failed);
+  }
 }
 
 const char* Job::keep(std::string_view text) {

@@ -47,6 +47,15 @@ class Job {
   void barrier(const Yield& yield);
   /// Runs `steps`, which use the world's collectives. Throws if another task is in such steps.
   void collectively(const std::function<void()>& steps);
+  /// Waits for a task that is in such steps, and refuses any more.
+  void end_collectives();
+  /// Returns false at once on locale 0, and to a second caller. Otherwise true, once locale 0 ends.
+  bool serve();
+
+  /// Another locale will not do its part. From then on expect_no_failure() throws APSE_ERR_COMM.
+  void note_failure_of(int locale) { failed_locale_ = locale; }
+  void expect_no_failure() const;
+
   /// A copy that lives as long as the job, for text from other locales that the C ABI hands out.
   const char* keep(std::string_view text);
 
@@ -57,6 +66,9 @@ class Job {
   std::vector<int> gpu_counts_;
   bool all_know_of_failure_ = false;
   std::atomic<bool> is_in_collective_{false};
+  std::atomic<bool> is_ending_{false};
+  std::atomic<bool> is_serving_{false};
+  std::atomic<int> failed_locale_{-1};
   std::mutex texts_mutex_;
   std::set<std::string, std::less<>> texts_;
 };

@@ -11,6 +11,7 @@
 #include "base/failure.hpp"
 #include "runtime/process/task.hpp"
 #include "runtime/process/task_handle.hpp"
+#include "runtime/remote/services.hpp"
 
 namespace apse::impl {
 
@@ -101,7 +102,7 @@ void expect_to_be_free_to_stop(const Task& task) {
 }
 
 /// Serves the other locales until all have come. Returns what went wrong, as the end must go on.
-std::exception_ptr leave_job(Task& task) {
+std::exception_ptr leave_job(Task& task, Ending ending) {
   std::exception_ptr failure;
   const auto attempt = [&](auto step) {
     try {
@@ -110,6 +111,7 @@ std::exception_ptr leave_job(Task& task) {
       if (!failure) failure = std::current_exception();
     }
   };
+  if (ending == Ending::after_failure) attempt([&] { announce_failure(*task.runtime.world()); });
   attempt([&] { task.timeline.fence(); });
   attempt([&] { task.runtime.world()->close(); });
   return failure;
@@ -145,7 +147,7 @@ void start_runtime(const apse_config& config, const TestBed& bed) {
   ++self.users;
 }
 
-void stop_runtime() {
+void stop_runtime(Ending ending) {
   Process& self = process();
   expect_no_fork();
   std::unique_lock lock{self.starting_or_stopping};
@@ -158,7 +160,7 @@ void stop_runtime() {
   std::exception_ptr failure;
   if (self.runtime->world() != nullptr) {
     lock.unlock();  // What runs here for other locales may count itself a user meanwhile.
-    failure = leave_job(current_task());
+    failure = leave_job(current_task(), ending);
     lock.lock();
   }
   self.users = 0;

@@ -10,9 +10,11 @@
 
 namespace apse::impl {
 
+enum class Ending : std::uint8_t { as_planned, after_failure };
+
 /// Both are counted.
 void start_runtime(const apse_config& config, const TestBed& bed = {});
-void stop_runtime();
+void stop_runtime(Ending ending = Ending::as_planned);
 
 namespace lifecycle {
 

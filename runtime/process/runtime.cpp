@@ -59,9 +59,16 @@ Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestB
     if (bed.offer_services) bed.offer_services(*world());
   }
   job_->introduce(gpu_count_, static_cast<int>(topology_.permitted_cpus().size()));
+  if (world() == nullptr) return;
+  world()->before_closing([this] {
+    ignore_failure([this] { streams_.wait_for_background(); });
+    job_->end_collectives();
+  });
 }
 
-Runtime::~Runtime() = default;
+Runtime::~Runtime() {
+  if (world() != nullptr) world()->before_closing({});
+}
 
 apse_config Runtime::config() const {
   return {.size = sizeof(apse_config),

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -21,13 +22,12 @@ constexpr int kPopulateToWrite = 23;
 /// Beyond this, visiting each page takes longer than reading the list of mappings.
 constexpr std::size_t kMostBytesToPopulate = 16 * MiB;
 
-/// One system call. A no proves nothing: Linux before 5.14 and drivers' memory always give it.
-bool can_populate(Range range, End end) {
-  if (range.bytes() > kMostBytesToPopulate) return false;
+/// Returns 0 or the error.
+int populate(Range range, End end) {
   static const auto page = static_cast<Address>(sysconf(_SC_PAGESIZE));
   const Address first = range.begin / page * page;
-  return madvise(pointer_to(first), range.end - first,
-                 end == End::dst ? kPopulateToWrite : kPopulateToRead) == 0;
+  const int advice = end == End::dst ? kPopulateToWrite : kPopulateToRead;
+  return madvise(pointer_to(first), range.end - first, advice) == 0 ? 0 : errno;
 }
 
 /// Ascending, with neighbours joined.
@@ -50,7 +50,12 @@ std::vector<Range> permitted_ranges(End end) {
 }  // namespace
 
 void expect_accessible(const Box& box, End end, Range hull) {
-  if (can_populate(hull, end)) return;
+  // A no proves nothing: Linux before 5.14 and drivers' memory always give it.
+  if (hull.bytes() <= kMostBytesToPopulate && populate(hull, end) == 0) return;
+  if (populate({hull.end - 1, hull.end}, end) == EFAULT) {
+    fail(APSE_ERR_INVALID, "the {} ends at {:#x}, past the end of the file that is mapped there",
+         role_of(end), hull.end);
+  }
   const std::vector<Range> permitted = permitted_ranges(end);
   const auto is_permitted = [&](Range range) {
     const auto around = std::ranges::upper_bound(permitted, range.begin, {}, &Range::end);

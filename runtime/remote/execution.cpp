@@ -134,6 +134,7 @@ Outcome run_errand(Task& task, const Errand& errand) {
 
 void start_errand(Task& task, const Errand& errand) {
   task.runtime.expect_to_exist(errand.where);
+  task.timeline.insist_on_idle_host_stream();
   // Any thread may carry out a background operation, and its own task must stay out of it. So even
   // a local errand gets a new one.
   run_in_background(task, {}, [where = errand.where, request = request_for(errand)](Task& helper) {

@@ -17,6 +17,14 @@ void offer_services(Runtime& runtime, comm::World& world) {
   offer_transfers(world);
   runtime.mappings().offer_services(runtime.pools());
   offer_atomics(world);
+  world.offer(service::kAbandon, [&](comm::ByteView /*request*/, comm::Conversation& caller) {
+    runtime.job().note_failure_of(caller.peer());
+    return comm::Message{};
+  });
+}
+
+void announce_failure(comm::World& world) {
+  for (int rank = 0; rank < world.size(); ++rank) world.call(rank, service::kAbandon, {});
 }
 
 }  // namespace apse::impl

@@ -12,6 +12,7 @@ namespace service {
 inline constexpr comm::Service kGpuInfo{0};
 inline constexpr comm::Service kPeerAccess{1};
 inline constexpr comm::Service kPoolStats{2};
+inline constexpr comm::Service kAbandon{3};
 inline constexpr comm::Service kAtomic{60};
 inline constexpr comm::Service kAtomicBatch{61};
 inline constexpr comm::Service kExecution{100};
@@ -44,5 +45,8 @@ auto naming_locale(int locale, Step step) {
 /// Offers all of them, before serving starts. Handlers may use current_task(), which is their
 /// server thread's, and have all returned before the runtime winds down.
 void offer_services(Runtime& runtime, comm::World& world);
+
+/// Tells every locale that this one has abandoned the job.
+void announce_failure(comm::World& world);
 
 }  // namespace apse::impl

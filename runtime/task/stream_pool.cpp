@@ -87,6 +87,12 @@ std::vector<Stamp> StreamPool::ends() {
   return stamps;
 }
 
+void StreamPool::wait_for_background() {
+  for (Stream* const stream : all_of_kind(Stream::Kind::host)) {
+    stream->wait(stream->end().count, /*is_submitter=*/false);
+  }
+}
+
 void StreamPool::drain() {
   std::exception_ptr first_fault;
   // What the host's streams run may still be submitting to the others.

@@ -38,6 +38,8 @@ class StreamPool {
 
   /// Stands for all that has been queued so far, by any task.
   std::vector<Stamp> ends();
+  /// Waits for what is on the host streams now.
+  void wait_for_background();
   /// Waits for everything. No task may submit meanwhile. Throws the first fault, at the end.
   void drain();
 

@@ -236,8 +236,9 @@ void Timeline::wait_for_own_work() {
 }
 
 Stream& Timeline::take_stream(int sublocale) {
-  Stream& stream = line_ == lines_.data() ? *borrowed_.emplace_back(&pool_.borrow(sublocale))
-                                          : take_branch_stream(sublocale);
+  Stream& stream = line_ == lines_.data()
+                       ? *borrowed_.emplace_back(&pool_.borrow(sublocale))
+                       : take_branch_stream(sublocale, APSE_MAX_INDEPENDENT_BRANCHES);
   line_->streams[sublocale] = &stream;
   return stream;
 }
@@ -245,7 +246,7 @@ Stream& Timeline::take_stream(int sublocale) {
 // A branch must not wait for another, so it wants a stream with nothing on it. A few brief copies
 // are worth queueing behind, though: they share the link anyway, and changing streams costs the
 // driver more. The latest such stream is the warmest.
-Stream& Timeline::take_branch_stream(int sublocale) {
+Stream& Timeline::take_branch_stream(int sublocale, std::size_t most_independent) {
   auto& spare = spare_[sublocale];
   const auto latest =
       std::find_if(spare.rbegin(), spare.rend(), std::mem_fn(&Stream::is_nearly_idle));
@@ -255,7 +256,7 @@ Stream& Timeline::take_branch_stream(int sublocale) {
                           [](Stream* stream) { return stream->passed(stream->end().count); });
   }
   if (chosen == spare.end()) {
-    if (spare.size() < APSE_MAX_INDEPENDENT_BRANCHES) {
+    if (spare.size() < most_independent) {
       return *borrowed_.emplace_back(&pool_.borrow(sublocale));
     }
     chosen = spare.begin();

@@ -1,6 +1,8 @@
 // The order of one task's operations: its places, its branches and the streams that carry them.
 #pragma once
 
+#include <apse/task.h>
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -80,6 +82,11 @@ class Timeline {
   /// The last operation of a branch: a host thread runs `work`, which must not throw, after the
   /// line's operations and the stamps `also_after`.
   Stamp submit_to_host(std::span<const Stamp> also_after, std::function<void()> work);
+
+  /// Before that, for work that may wait for other branches: it will not queue behind any.
+  void insist_on_idle_host_stream() {
+    line_->streams[APSE_HOST] = &take_branch_stream(APSE_HOST, APSE_MAX_TASKS);
+  }
 
   /// The stream on which the current line's operations for a sublocale go.
   Stream& stream(int sublocale) {
@@ -165,7 +172,7 @@ class Timeline {
   void expect_innermost(bool is_branch) const;
   void wait_for(StampSet& stamps) const;
   Stream& take_stream(int sublocale);
-  Stream& take_branch_stream(int sublocale);
+  Stream& take_branch_stream(int sublocale, std::size_t most_independent);
 
   StreamPool& pool_;
   const int gpu_count_;

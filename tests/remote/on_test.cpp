@@ -134,7 +134,7 @@ TEST_F(RemoteOn, ItNestsRoundTheJobAndBackInAnotherProcess) {
 }
 
 TEST_F(RemoteOn, StringsVectorsAndUsersTypesTravelBothWays) {
-  using Table = std::vector<std::pair<std::string, std::optional<Numbers>>>;
+  using Table = std::vector<std::pair<const std::string, std::optional<Numbers>>>;
   const Table table{
       {"primes", Numbers{2, 3, 5}}, {std::string{"a\0b", 3}, std::nullopt}, {"", Numbers{}}};
   const int added = 10;
@@ -187,6 +187,35 @@ TEST_F(RemoteOn, AnArrayIsLentAsAnArgumentBehindEarlierWorkAndChangesOwnerAsARes
   EXPECT_EQ(pool_stats(there).live_blocks, 0U);
 }
 
+TEST_F(RemoteOn, ALentArrayIsAssignedInPlaceAndCannotBeGivenAway) {
+  const place there = host_of(next_locale());
+  array<std::int64_t> lent(2, 1);
+  const auto replace = [](array<std::int64_t>& callers) { callers = array<std::int64_t>(2, 7); };
+  on(there, replace, lent);
+  EXPECT_EQ(read_numbers(lent), Numbers(2, 7));
+  SKIP_IF_ALONE();
+  array<std::int64_t> none;
+  EXPECT_TRUE(throws([&] { on(there, replace, none); }, APSE_ERR_INVALID, {"2 elements to 0"}));
+  const auto steal = [](array<std::int64_t>& callers) { return std::move(callers); };
+  EXPECT_TRUE(throws([&] { lent = on(there, steal, lent); }, APSE_ERR_INVALID, {"has lent"}));
+  EXPECT_EQ(read_numbers(lent), Numbers(2, 7));
+}
+
+TEST_F(RemoteOn, AnyNumberOfBranchesThereRunAtOnce) {
+  SKIP_IF_ALONE();
+  static std::atomic<int> arrived{0};
+  arrived = 0;
+  barrier();
+  constexpr int kBranches = APSE_MAX_INDEPENDENT_BRANCHES + 4;
+  for (int i = 0; i < kBranches; ++i) {
+    begin_on(host_of(next_locale()), [] {
+      for (++arrived; arrived < kBranches;) usleep(1000);
+    });
+  }
+  barrier();
+  EXPECT_EQ(arrived, kBranches);
+}
+
 TEST_F(RemoteOn, WhatHoldsAnAddressIsRefusedAndNeverRuns) {
   SKIP_IF_ALONE();
   const place there = host_of(next_locale());
@@ -201,6 +230,9 @@ TEST_F(RemoteOn, WhatHoldsAnAddressIsRefusedAndNeverRuns) {
   EXPECT_TRUE(refused("the body", [&] { on(there, [&] { ++count; }); }));
   EXPECT_TRUE(refused("the body", [&] { on(there, [=] { ++*pointer; }); }));
   EXPECT_TRUE(refused("the body", [&] { on(there, [=] { ++*pointers[1]; }); }));
+  const global_ptr<int> beside;
+  EXPECT_TRUE(refused(
+      "the body", [&] { on(there, [=] { *pointers[0] += there.locale() + (beside ? 1 : 0); }); }));
   EXPECT_TRUE(refused("the body", [&] { on(there, [=] { ++seen[0]; }); }));
   EXPECT_TRUE(refused("the body", [&] { on(there, [=] { return text.size(); }); }));
   EXPECT_TRUE(refused("the body", [&] { on(there, do_nothing); }));

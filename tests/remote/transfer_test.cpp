@@ -283,6 +283,20 @@ TEST_F(RemoteTransfer, ABadRangeIsRefusedAndNothingIsWritten) {
   EXPECT_OK(apse_copy({far_gpu, 0}, {far_gpu, 0}, 0));
 }
 
+TEST_F(RemoteTransfer, AMappedFileThatEndsEarlyIsAnErrorAndTheTargetLivesOn) {
+  SKIP_IF_ALONE();
+  const Pages memory{MiB};
+  constexpr int kPopulateToRead = 22;
+  if (madvise(memory.data(), 1, kPopulateToRead) != 0) GTEST_SKIP() << "this kernel cannot tell";
+  const int file = memfd_create("empty", 0);
+  EXPECT_NE(mmap(memory.data(), MiB, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0), MAP_FAILED);
+  close(file);
+  const apse_ptr far = of_next_locale(ordinary_here(memory.data()));
+  std::uint8_t byte = 0;
+  EXPECT_TRUE(failed(apse_get(&byte, far, 1), APSE_ERR_INVALID, {"past the end of the file"}));
+  barrier();
+}
+
 TEST_F(RemoteTransfer, OrdinaryMemoryThatIsNotMappedIsAnErrorAndTheTargetLivesOn) {
   SKIP_IF_ALONE();
   // Writable, read-only, out of bounds, and writable again.

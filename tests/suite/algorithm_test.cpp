@@ -80,13 +80,13 @@ class Guarded {
 
 template <class T>
 T plain_identity(apse_op op) {
-  using Limits = std::numeric_limits<T>;
+  using Bounds = std::numeric_limits<T>;
   constexpr bool kIsFlag = std::is_same_v<T, Flag>;
-  const T greatest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  const T greatest = Bounds::has_infinity ? Bounds::infinity() : Bounds::max();
   switch (op) {
     case APSE_OP_PRODUCT: return T{1};
     case APSE_OP_MIN: return kIsFlag ? T{1} : greatest;
-    case APSE_OP_MAX: return Limits::has_infinity ? static_cast<T>(-greatest) : Limits::min();
+    case APSE_OP_MAX: return Bounds::has_infinity ? static_cast<T>(-greatest) : Bounds::min();
     case APSE_OP_AND: return static_cast<T>(kIsFlag ? 1 : -1);
     default: return T{};
   }

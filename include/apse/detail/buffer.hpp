@@ -24,12 +24,12 @@ class buffer {
   /// A block of any locale, which is freed only if `is_owned`.
   static buffer around(apse_ptr block, bool is_owned) {
     const std::uint64_t generation = is_owned ? apse_generation() : 0;
-    if (block.place.locale == here().locale()) return {block, generation};
-    buffer far;
-    far.ptr_ = block;
-    far.generation_ = generation;
-    far.is_far_ = true;
-    return far;
+    const bool is_far = block.place.locale != here().locale();
+    buffer made{is_far ? apse_ptr{} : block, generation};
+    made.ptr_ = block;
+    made.is_far_ = is_far;
+    made.is_lent_ = !is_owned;
+    return made;
   }
 
   static apse_ptr allocate(place where, std::size_t bytes, std::size_t alignment) {
@@ -58,8 +58,10 @@ class buffer {
   /// Whether it is on another locale.
   [[nodiscard]] bool is_far() const noexcept { return is_far_; }
 
-  /// Someone else is to free it. Returns whether this would have.
-  bool disown() noexcept { return std::exchange(generation_, 0) != 0; }
+  [[nodiscard]] bool is_lent() const noexcept { return is_lent_; }
+
+  /// Someone else is to free it.
+  void disown() noexcept { generation_ = 0; }
 
   /// False if the CPU may certainly make this access at once.
   [[nodiscard]] bool may_conflict(apse_access access) const noexcept {
@@ -82,12 +84,14 @@ class buffer {
     std::swap(activity_, other.activity_);
     std::swap(generation_, other.generation_);
     std::swap(is_far_, other.is_far_);
+    std::swap(is_lent_, other.is_lent_);
   }
 
   apse_ptr ptr_{{0, APSE_HOST}, 0};
   const std::uint32_t* activity_ = &always_busy;
   std::uint64_t generation_ = 0;  ///< No run has the number 0.
   bool is_far_ = false;
+  bool is_lent_ = false;
 };
 
 }  // namespace apse::detail

@@ -63,6 +63,12 @@ endif()
 
 apse_job_test(GlobalView RUN ${launch} -n 3 $<TARGET_FILE:apse-global-view>
               PRINTS "^the body saw 3 locales\n$")
+apse_job_test(GlobalViewHasBarriersAndNestedRuns RUN ${launch} -n 3 $<TARGET_FILE:apse-global-view> meet
+              PRINTS "^3 met\n$")
+apse_job_test(AnExceptionEndsAnothersWait RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view> abandon
+              EXIT 3 PRINTS "locale 1 has abandoned the job")
+apse_job_test(TheEndWaitsForEveryTasksBranches RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view> branch
+              PRINTS "^called back\n$")
 apse_job_test(GlobalViewThrows RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view> throw
               EXIT 3 PRINTS "caught: on purpose")
 if(APSE_PROGRAMS)

@@ -1,24 +1,69 @@
-// apse::run on several locales. With any argument, its body throws.
-#include <apse/pool.hpp>
-#include <apse/run.hpp>
+// How C++ programs start and end on several locales. The argument picks one.
+#include <unistd.h>
 
+#include <apse/apse.hpp>
 #include <cstdio>
 #include <stdexcept>
+#include <string_view>
 
-int main(int argc, char** /*argv*/) {
-  try {
-    const int locales = apse::run([&] {
-      if (argc > 1) throw std::runtime_error{"on purpose"};
-      int answers = 0;
-      for (const apse::place gpu : apse::all_gpus()) {
-        answers += apse::pool_stats(gpu).limit_bytes > 0 ? 1 : 0;
-      }
-      return answers;
+namespace {
+
+void count() {
+  const int locales = apse::run([] {
+    int answers = 0;
+    for (const apse::place gpu : apse::all_gpus()) {
+      answers += apse::pool_stats(gpu).limit_bytes > 0 ? 1 : 0;
+    }
+    return answers;
+  });
+  std::printf("the body saw %d locales\n", locales);
+}
+
+void meet() {
+  const auto as_a_library_would = [] {
+    apse::barrier();
+    return apse::run([] { return 1; });
+  };
+  apse::run([&] {
+    std::printf("%zu met\n", apse::coforall_on(apse::all_hosts(), as_a_library_would).size());
+  });
+}
+
+void abandon() {
+  const apse::runtime spmd;
+  if (apse::here().locale() == 1) throw std::runtime_error{"on purpose"};
+  apse::wait_until(apse::make_on<std::int32_t>(apse::here(), 0), apse::comparison::equal, 1);
+}
+
+/// Another task's branch is still out, and has yet to call back, when the job ends.
+void leave_a_branch() {
+  apse_task* task = nullptr;
+  apse::run([&] {
+    apse::check(apse_task_create(nullptr, &task));
+    apse::check(apse_task_attach(task));
+    apse::begin_on({1, APSE_HOST}, [] {
+      usleep(200'000);
+      apse::on({0, APSE_HOST}, [] { std::printf("called back\n"); });
     });
-    std::printf("the body saw %d locales\n", locales);
+    apse_task_detach();
+  });
+  apse::check(apse_task_destroy(task));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view mode = argc > 1 ? argv[1] : "count";
+  try {
+    if (mode == "count") count();
+    if (mode == "meet") meet();
+    if (mode == "abandon") abandon();
+    if (mode == "branch") leave_a_branch();
+    if (mode == "throw") apse::run([] { throw std::runtime_error{"on purpose"}; });
     return 0;
   } catch (const std::exception& failure) {
     std::printf("caught: %s\n", failure.what());
-    return 3;
+    // The launcher stops the others when the first process fails, perhaps before they have printed.
+    return mode == "abandon" && std::string_view{failure.what()} == "on purpose" ? 0 : 3;
   }
 }

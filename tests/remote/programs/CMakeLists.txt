@@ -19,8 +19,11 @@ foreach(backend IN LISTS APSE_TEST_BACKENDS)
                    nqueens --n 12)
   endif()
 endforeach()
+apse_job_test(ReadmeProgram RUN ${mpirun} ${through_memory} -n 2 $<TARGET_FILE:apse-readme>)
 if(APSE_PROGRAMS)
   on_both_routes(Hello cpu 2 "Hello from GPU 0 of locale 1" hello)
+  apse_job_test(GupsByMessage RUN ${mpirun} ${through_tcp} -n 2 $<TARGET_FILE:gups> --log-size 10
+                PRINTS 0xc619840d943de51f)
   apse_job_test(Footprint RUN ${mpirun} ${through_tcp} -n 2 $<TARGET_FILE:apse-footprint>
                 PRINTS "2 ranks, apse_init: [^\n]* [1-9][0-9]* bytes in")
 endif()
