@@ -4,6 +4,14 @@
 #include "gpu/image.hpp"
 
 namespace apse::impl::gpu::hip {
+namespace {
+
+// The second is the answer for an empty name, or that of another kind of symbol.
+bool means_no_such_symbol(hipError_t result) {
+  return result == hipErrorNotFound || result == hipErrorInvalidValue;
+}
+
+}  // namespace
 
 CodeObject::CodeObject(std::span<const std::byte> image) : image_{checked_image(image)} {}
 
@@ -39,7 +47,7 @@ Function* CodeObject::find(int card, const std::string& name) {
   hipFunction_t function{};
   const hipError_t result =
       hip_.ModuleGetFunction.attempt(&function, by_card_.at(card), name.c_str());
-  if (result == hipErrorNotFound) return nullptr;
+  if (means_no_such_symbol(result)) return nullptr;
   hip_.ModuleGetFunction.check(result);
   return functions_.keep({.in_module = function});
 }
@@ -50,7 +58,7 @@ Range CodeObject::find_variable(int card, const std::string& name) {
   std::size_t bytes = 0;
   const hipError_t result =
       hip_.ModuleGetGlobal.attempt(&address, &bytes, by_card_.at(card), name.c_str());
-  if (result == hipErrorNotFound) return {};
+  if (means_no_such_symbol(result)) return {};
   hip_.ModuleGetGlobal.check(result);
   return Range::of(address_of(address), bytes);
 }

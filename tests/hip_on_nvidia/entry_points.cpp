@@ -32,6 +32,8 @@ hipError_t get_device_count(int* count) {
   if (const char* const queues = std::getenv("GPU_MAX_HW_QUEUES")) {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", queues, /*replace=*/0);
   }
+  // AMD's platform loads a module whole.
+  setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/0);
   // NOLINTEND(concurrency-mt-unsafe)
   const hipError_t result = hipGetDeviceCount(count);
   static std::once_flag once;
