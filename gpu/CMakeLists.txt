@@ -6,7 +6,7 @@ target_sources(apse_objects PRIVATE
 
 if(APSE_HAS_CUDA)
   target_sources(apse_objects PRIVATE cuda/card.cpp cuda/cuda_backend.cpp cuda/driver.cpp
-    cuda/doorbell.cpp cuda/foreign.cpp cuda/kernels.cpp)
+    cuda/doorbell.cpp cuda/foreign.cpp cuda/kernels.cpp cuda/memory_half.cpp)
   target_compile_definitions(apse_objects PUBLIC APSE_HAS_CUDA)
   # Headers only: the driver is loaded at run time.
   target_include_directories(apse_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

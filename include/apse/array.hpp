@@ -75,9 +75,10 @@ class array {
   /// Takes over the size and the elements, and invalidates views. An array that has a place stays
   /// there, so elements from elsewhere are copied.
   array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*,*-escape): it may copy
-    // Its owner, on another locale, would never hear of a new block.
-    if (buffer_.is_lent()) return *this = std::as_const(other);
-    if (empty() || other.empty() || where() == other.where()) {
+    if (buffer_.is_lent()) {
+      *this =
+          std::as_const(other);  // Its owner, on another locale, would never hear of a new block.
+    } else if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {
       const apse_ptr block = detail::buffer::allocate(where(), other.bytes(), alignof(T));

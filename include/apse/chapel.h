@@ -244,8 +244,8 @@ int chpl_gpu_query_attribute(int gpu, int attribute);
 APSE_CHAPEL_ATTRIBUTES(APSE_CHAPEL_DECLARE)
 #undef APSE_CHAPEL_DECLARE
 
-/* Diagnostics, which work at any time. A redundant start or stop warns. With one process, the forms
- * without `Here` are the same as those with it. `stacktrace` and `print_unstable` have no effect.
+/* Diagnostics, which work at any time. A redundant start or stop warns. The forms without `Here`
+ * switch every node. `stacktrace` and `print_unstable` have no effect.
  */
 
 typedef struct chpl_gpuDiagnostics {

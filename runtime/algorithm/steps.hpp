@@ -25,11 +25,11 @@ struct ReduceStep {
   static constexpr std::uint32_t kBlocksPerUnit = 2;
 
   Operator op;
-  Address src;
-  std::uint64_t count;
-  bool src_is_partials;
-  Address value;
-  Address position;  ///< 0 unless it is wanted.
+  Address src = 0;
+  std::uint64_t count = 0;
+  bool src_is_partials = false;
+  Address value = 0;
+  Address position = 0;  ///< 0 unless it is wanted.
 
   template <class Word, class Body>
   APSE_KERNEL void with_operator(const Body& body) const {
@@ -69,10 +69,10 @@ struct ScanStep {
   };
 
   Operator op;
-  Address dst;
-  Address src;
-  std::uint64_t count;
-  bool is_exclusive;
+  Address dst = 0;
+  Address src = 0;
+  std::uint64_t count = 0;
+  bool is_exclusive = false;
   Address notices = 0;  ///< Zeroed. Only for a GPU, and more than one tile.
 };
 
@@ -100,11 +100,11 @@ struct SortStep {
   };
 
   KeyOrder order;
-  std::uint32_t key_bytes;
-  std::uint32_t value_bytes;  ///< 0, 4 or 8.
-  Arrays dst;
-  Arrays src;
-  std::uint64_t count;
+  std::uint32_t key_bytes = 0;
+  std::uint32_t value_bytes = 0;  ///< 0, 4 or 8.
+  Arrays dst{};
+  Arrays src{};
+  std::uint64_t count = 0;
   std::uint32_t byte = 0;  ///< From the least significant.
   Address tally = 0;       ///< Zeroed before the first step. Only for a GPU.
 

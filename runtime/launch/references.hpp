@@ -29,7 +29,7 @@ class References {
  private:
   struct Piece {
     Range range;
-    std::size_t alignment;
+    std::size_t alignment = 1;
     std::size_t offset = 0;
   };
 

@@ -103,8 +103,8 @@ TEST_F(Conversation, ASenderCannotRunFarAheadOfItsReceiver) {
   });
   const Message small = message_of(KiB);
   comm::Call call = world->open(next_rank(), kService, {});
-  std::vector<comm::Pending> sends;
-  for (int i = 0; i < 1024; ++i) sends.push_back(call.start_send(small));
+  std::vector<comm::Pending> sends(1024);
+  for (comm::Pending& send : sends) send = call.start_send(small);
   std::this_thread::sleep_for(std::chrono::milliseconds{30});
   EXPECT_FALSE(sends.back().test());
   world->call(next_rank(), comm::Service{1}, {});
@@ -182,6 +182,7 @@ TEST_F(Conversation, EitherEndMayGiveUpAtAnyPointWhileAllTalkToAll) {
   };
   {
     std::vector<std::jthread> threads;
+    threads.reserve(3);
     for (int i = 0; i < 3; ++i) threads.emplace_back(talk, world->rank() * 3 + i);
   }
   world->barrier();
@@ -229,6 +230,7 @@ TEST_F(Conversation, BlockedHandlersStopNoOtherRequestAndWaitsYield) {
     std::this_thread::yield();
   };
   std::vector<comm::Call> calls;
+  calls.reserve(kCalls);
   for (int i = 0; i < kCalls; ++i) calls.push_back(world->open(next_rank(), kService, {}, yield));
   int sum = 0;
   for (comm::Call& call : calls) sum += comm::unpack<int>(call.finish());

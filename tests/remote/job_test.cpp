@@ -20,7 +20,7 @@ TEST_F(Job, EachRankIsALocale) {
 
   array<std::int64_t> numbers(100, locale);
   on(gpu_of(locale), [&] {
-    const array<std::int64_t> copy = numbers;
+    const array<std::int64_t> copy = numbers;  // NOLINT(*-unnecessary-copy-*): to the GPU
     EXPECT_EQ(copy.ptr().place.locale, locale);
     EXPECT_EQ(read_numbers(copy), Numbers(100, locale));
   });

@@ -7,6 +7,8 @@ add_library(apse_stand_in SHARED
   driver/physical_memory.cpp driver/state.cpp driver/streams.cpp driver/transfers.cpp)
 set_target_properties(apse_stand_in PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver_folder})
+# clang-tidy looks for its settings beside the merged source.
+configure_file(driver/.clang-tidy CMakeFiles/apse_stand_in.dir/.clang-tidy COPYONLY)
 target_include_directories(apse_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(apse_stand_in SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(apse_stand_in PRIVATE ${CMAKE_DL_LIBS})

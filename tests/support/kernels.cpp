@@ -77,6 +77,7 @@ void copy_each(view<std::int64_t> to, view<const std::int64_t> from) {
   forall(to.size(), [=] APSE_KERNEL(std::int64_t i) { to[i] = from[i]; });
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes through it
 void increment_atomically(std::uint64_t* word, std::int64_t times) {
   forall(times, [word] APSE_KERNEL(std::int64_t /*index*/) {
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)

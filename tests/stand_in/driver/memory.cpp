@@ -263,6 +263,7 @@ CUresult cuMemHostRegister(void* /*pointer*/, std::size_t /*bytes*/, unsigned /*
 }
 CUresult cuMemHostUnregister(void* /*pointer*/) { return CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED; }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the signature is CUDA's
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* which, void** into,
                                 CUdeviceptr address) {
   return serve([&] {

@@ -1,0 +1,182 @@
+#include "gpu/cuda/memory_half.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+#include "gpu/cuda/foreign.hpp"
+
+namespace apse::impl::gpu::cuda {
+namespace {
+
+bool on_device(Space space) { return space.kind == Space::Kind::device; }
+
+}  // namespace
+
+std::size_t MemoryHalf::granule(Space space) const {
+  for (const OpenCard* user : users_of(space)) {
+    if (user->attribute(CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) == 0) return 0;
+  }
+  const CUmemAllocationProp properties = properties_of(space);
+  std::size_t bytes = 0;
+  const CUresult result = cu_.MemGetAllocationGranularity.unchecked(
+      &bytes, &properties, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+  return result == CUDA_SUCCESS ? bytes : 0;
+}
+
+Address MemoryHalf::reserve(Space space, std::size_t bytes) {
+  const CurrentContext current = enter(space);
+  CUdeviceptr address = 0;
+  cu_.MemAddressReserve(&address, bytes, 0, 0, 0);
+  return address;
+}
+
+void MemoryHalf::release(Space space, Range reservation) {
+  const CurrentContext current = enter(space);
+  cu_.MemAddressFree(reservation.begin, reservation.bytes());
+}
+
+void MemoryHalf::map(Space space, Range slab) {
+  const CurrentContext current = enter(space);
+  const CUmemAllocationProp properties = properties_of(space);
+  const std::vector<CUmemAccessDesc> grants = grants_for(space, users_of(space));
+  CUmemGenericAllocationHandle memory{};
+  cu_.MemCreate(&memory, slab.bytes(), &properties, 0);
+  map_and_release(memory, slab, grants);
+}
+
+void MemoryHalf::unmap(Space space, Range slab) {
+  const CurrentContext current = enter(space);
+  cu_.MemUnmap(slab.begin, slab.bytes());
+}
+
+Address MemoryHalf::allocate(Space space, std::size_t bytes) {
+  const CurrentContext current = enter(space);
+  if (on_device(space)) {
+    enable_peers();
+    CUdeviceptr address = 0;
+    cu_.MemAlloc(&address, bytes);
+    return address;
+  }
+  void* memory = nullptr;
+  cu_.MemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+  return address_of(memory);
+}
+
+void MemoryHalf::free(Space space, Range allocation) {
+  const CurrentContext current = enter(space);
+  on_device(space) ? cu_.MemFree(allocation.begin) : cu_.MemFreeHost(pointer_to(allocation.begin));
+}
+
+Adoption MemoryHalf::adopt(Space space, Range range) {
+  const CurrentContext current = enter(space);
+  if (!on_device(space)) return adopt_host_memory(range);
+  expect_device_memory(range, card(space.index).ordinal());
+  enable_peers();
+  return Adoption::not_needed;
+}
+
+void MemoryHalf::disown(Space space, Range range) {
+  const CurrentContext current = enter(space);
+  cu_.MemHostUnregister(pointer_to(range.begin));
+}
+
+SlabHandle MemoryHalf::export_slab(Space space, Range slab) {
+  if (!space.is_exportable) fail(APSE_ERR_UNSUPPORTED, "the slab is not exportable");
+  const CurrentContext current = enter(space);
+  CUmemGenericAllocationHandle memory{};
+  const CUresult found = cu_.MemRetainAllocationHandle.unchecked(&memory, pointer_to(slab.begin));
+  if (found == CUDA_ERROR_INVALID_VALUE) {
+    fail(APSE_ERR_UNSUPPORTED, "{:#x} to {:#x} is not one mapped slab", slab.begin, slab.end);
+  }
+  if (found != CUDA_SUCCESS) fail_call(cu_.MemRetainAllocationHandle.name, found);
+  const ScopeExit release_again{[&] { cu_.MemRelease.unchecked(memory); }};
+  int file = -1;
+  cu_.MemExportToShareableHandle(&file, memory, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+  // Otherwise any program that the application starts could keep the memory alive.
+  fcntl(file, F_SETFD, FD_CLOEXEC);
+  return {slab.bytes(), FileDescriptor{file}};
+}
+
+Range MemoryHalf::import_slab(Space space, const SlabHandle& handle, Address at) {
+  const CurrentContext current = enter(space);
+  // This GPU's peers need not be peers of the slab's card.
+  const std::vector<CUmemAccessDesc> grants =
+      grants_for(space, on_device(space) ? std::vector{&card(space.index)} : users_of(space));
+  CUmemGenericAllocationHandle memory{};
+  cu_.MemImportFromShareableHandle(&memory,
+                                   reinterpret_cast<void*>(std::intptr_t{handle.file.number()}),
+                                   CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+  const Range slab = Range::of(at, handle.bytes);
+  map_and_release(memory, slab, grants);
+  return slab;
+}
+
+void MemoryHalf::close_slab(Space space, Range slab) { unmap(space, slab); }
+
+std::vector<const OpenCard*> MemoryHalf::users_of(Space space) const {
+  std::vector<const OpenCard*> users;
+  for (const auto& [ordinal, user] : open_) {
+    if (!on_device(space) || can_reach(user, card(space.index))) users.push_back(&user);
+  }
+  return users;
+}
+
+CUmemAllocationProp MemoryHalf::properties_of(Space space) const {
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  if (space.is_exportable) {
+    properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+  }
+  if (on_device(space)) {
+    properties.location = {CU_MEM_LOCATION_TYPE_DEVICE, card(space.index).ordinal()};
+  } else {
+    // The driver insists on a node, and wants 0 where there is no NUMA.
+    const int node = space.index != Space::kAnyNode
+                         ? space.index
+                         : std::max(0, card(0).attribute(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID));
+    properties.location = {CU_MEM_LOCATION_TYPE_HOST_NUMA, node};
+  }
+  return properties;
+}
+
+// A mapping starts with no access at all, and enabling peer access does not reach it.
+std::vector<CUmemAccessDesc> MemoryHalf::grants_for(
+    Space space, const std::vector<const OpenCard*>& users) const {
+  std::vector<CUmemAccessDesc> grants;
+  const auto grant = [&](CUmemLocation to) {
+    grants.push_back({to, CU_MEM_ACCESS_FLAGS_PROT_READWRITE});
+  };
+  for (const OpenCard* user : users) grant({CU_MEM_LOCATION_TYPE_DEVICE, user->ordinal()});
+  if (!on_device(space)) grant(properties_of(space).location);
+  return grants;
+}
+
+void MemoryHalf::map_and_release(CUmemGenericAllocationHandle memory, Range slab,
+                                 std::span<const CUmemAccessDesc> grants) const {
+  const ScopeExit leave_to_the_mapping{[&] { cu_.MemRelease.unchecked(memory); }};
+  cu_.MemMap(slab.begin, slab.bytes(), 0, memory, 0);
+  ScopeExit undo{[&] { cu_.MemUnmap.unchecked(slab.begin, slab.bytes()); }};
+  cu_.MemSetAccess(slab.begin, slab.bytes(), grants.data(), grants.size());
+  undo.dismiss();
+}
+
+// Only plain allocations need this, and it slows the application's own, so it is done late.
+void MemoryHalf::enable_peers() {
+  std::call_once(peers_enabled_, [this] {
+    for (const auto& [from_ordinal, from] : open_) {
+      const CurrentContext current{cu_, from.context()};
+      for (const auto& [to_ordinal, to] : open_) {
+        if (from_ordinal == to_ordinal || !can_reach(from, to)) continue;
+        const CUresult result = cu_.CtxEnablePeerAccess.unchecked(to.context(), 0);
+        if (result != CUDA_SUCCESS && result != CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) {
+          fail_call(cu_.CtxEnablePeerAccess.name, result);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace apse::impl::gpu::cuda
