@@ -168,7 +168,7 @@ void run(const Context& context) {
       if (context.machine.has_gpu()) result.baselines = vendor_rows(count);
 #endif
       warm_up(result.rows());
-      interleave(result.rows(), context.quick ? 3 : 31);
+      interleave(result.rows(), context.quick ? 3 : 151);
       context.report(result);
     }
   });
