@@ -13,6 +13,7 @@
 #include <apse/event.hpp>
 #include <apse/forall.hpp>
 #include <apse/global_ptr.hpp>
+#include <apse/kernel_atomic.hpp>
 #include <apse/object.hpp>
 #include <apse/on.hpp>
 #include <apse/place.hpp>

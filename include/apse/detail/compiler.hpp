@@ -20,3 +20,8 @@
 #else
 #define APSE_KERNEL
 #endif
+
+// Set while a GPU compiler makes the device's code, and not the host's.
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define APSE_DETAIL_ON_DEVICE 1
+#endif
