@@ -1,6 +1,6 @@
 include(program/ProgramTests.cmake)
 
-add_library(apse_program STATIC program/program.cpp)
+add_library(apse_program STATIC program/program.cpp program/progress.cpp)
 target_include_directories(apse_program PUBLIC program)
 target_link_libraries(apse_program PUBLIC Apse::apse fmt::fmt CLI11::CLI11)
 

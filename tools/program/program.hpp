@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include "progress.hpp"
+
 // Slow to compile, so only programs that have options include it.
 namespace CLI {
 class App;
