@@ -9,6 +9,7 @@
 #include <apse/atomic.hpp>
 #include <apse/coforall.hpp>
 #include <apse/collective.hpp>
+#include <apse/domain.hpp>
 #include <apse/error.hpp>
 #include <apse/event.hpp>
 #include <apse/forall.hpp>
@@ -18,6 +19,7 @@
 #include <apse/on.hpp>
 #include <apse/place.hpp>
 #include <apse/pool.hpp>
+#include <apse/range.hpp>
 #include <apse/run.hpp>
 #include <apse/view.hpp>
 #include <apse/wire.hpp>

@@ -2,32 +2,118 @@
 #pragma once
 
 #include <apse/detail/compiler.hpp>
+#include <apse/domain.hpp>
+#include <apse/range.hpp>
 
+#include <bit>
+#include <concepts>
 #include <cstdint>
 #include <type_traits>
 
 namespace apse {
 
-/// An address and a length. It owns nothing, checks nothing and never waits.
-template <class T>
+/// What a view may assume, and so how fast it finds an element.
+enum class layout : std::uint8_t {
+  rows,    ///< No index is skipped, and neighbours in the last dimension are side by side.
+  strided  ///< Nothing.
+};
+
+namespace detail {
+
+/// The distance in elements that one dimension's index adds, without a division.
+template <layout kLayout>
+struct view_step {
+  std::int64_t pitch = 1;
+
+  static view_step of(range /*indices*/, std::int64_t pitch) { return {pitch}; }
+  APSE_KERNEL constexpr std::int64_t operator()(std::int64_t from_first) const {
+    return from_first * pitch;
+  }
+};
+
+/// A stride divides the distance exactly, so that is a shift and a product modulo 2^64.
+template <>
+struct view_step<layout::strided> {
+  std::uint64_t factor = 1;
+  int shift = 0;
+
+  static view_step of(range indices, std::int64_t pitch) {
+    const auto stride = static_cast<std::uint64_t>(indices.stride());
+    const int shift = std::countr_zero(stride);
+    const std::uint64_t odd = stride >> shift;
+    std::uint64_t inverse = odd;  // Each of Newton's steps doubles the bits that are right.
+    while (inverse * odd != 1) inverse *= 2 - inverse * odd;
+    return {inverse * static_cast<std::uint64_t>(pitch), shift};
+  }
+  APSE_KERNEL constexpr std::int64_t operator()(std::int64_t from_first) const {
+    return static_cast<std::int64_t>((static_cast<std::uint64_t>(from_first) >> shift) * factor);
+  }
+};
+
+}  // namespace detail
+
+/// An address and the indices that it serves. It owns nothing and never waits.
+template <class T, int N = 1, layout kLayout = layout::rows>
 class view {
+  static constexpr bool is_flat = N == 1 && kLayout == layout::rows;
+
  public:
   view() = default;
-  APSE_KERNEL constexpr view(T* data, std::int64_t size) : data_{data}, size_{size} {}
+
+  /// Indices from 0.
+  APSE_KERNEL constexpr view(T* data, std::int64_t size) requires(N == 1) : data_{data} {
+    indices_[0].size_ = size;
+  }
+
+  /// `data` is the element at `indices.first()`, and `pitches` are the distances in elements
+  /// between neighbours in each dimension. They must suit the layout.
+  view(T* data, const apse::domain<N>& indices, const point<N>& pitches, bool is_on_gpu)
+      : data_{data}, indices_{indices}, is_on_gpu_{is_on_gpu} {
+    for (int d = 0; d < N; ++d) steps_[d] = detail::view_step<kLayout>::of(indices[d], pitches[d]);
+  }
 
   template <class Mutable, class = std::enable_if_t<std::is_same_v<const Mutable, T>>>
-  APSE_KERNEL constexpr view(view<Mutable> other)  // NOLINT(*-explicit-*): as T* to const T*
-      : view{other.data(), other.size()} {}
+  APSE_KERNEL constexpr view(const view<Mutable, N, kLayout>& other)  // NOLINT(*-explicit-*): as T*
+      : data_{other.data_}, indices_{other.indices_}, is_on_gpu_{other.is_on_gpu_} {
+    for (int d = 0; d < N; ++d) steps_[d] = other.steps_[d];
+  }
 
-  APSE_KERNEL constexpr T& operator[](std::int64_t index) const { return data_[index]; }
-  [[nodiscard]] APSE_KERNEL constexpr std::int64_t size() const { return size_; }
+  template <std::convertible_to<std::int64_t>... Indices>
+  APSE_KERNEL constexpr T& operator()(Indices... index) const {
+    static_assert(sizeof...(Indices) == N, "give one index for each dimension");
+    return (*this)[point<N>{static_cast<std::int64_t>(index)...}];
+  }
+  APSE_KERNEL constexpr T& operator[](std::int64_t index) const requires(N == 1) {
+    return (*this)[point<1>{index}];
+  }
+  APSE_KERNEL constexpr T& operator[](const point<N>& index) const {
+    std::int64_t offset = 0;
+    for (int d = 0; d < N; ++d) {
+      const std::int64_t from_first = index[d] - indices_[d].first();
+      offset += kLayout == layout::rows && d == N - 1 ? from_first : steps_[d](from_first);
+    }
+    return data_[offset];
+  }
+
+  [[nodiscard]] APSE_KERNEL constexpr const apse::domain<N>& domain() const { return indices_; }
+  [[nodiscard]] APSE_KERNEL constexpr std::int64_t size() const { return indices_.size(); }
+  /// The first element.
   [[nodiscard]] APSE_KERNEL constexpr T* data() const { return data_; }
-  [[nodiscard]] APSE_KERNEL constexpr T* begin() const { return data_; }
-  [[nodiscard]] APSE_KERNEL constexpr T* end() const { return data_ + size_; }
+  [[nodiscard]] APSE_KERNEL constexpr T* begin() const requires is_flat { return data_; }
+  [[nodiscard]] APSE_KERNEL constexpr T* end() const requires is_flat { return data_ + size(); }
 
  private:
+  template <class, int, layout>
+  friend class view;
+
   T* data_ = nullptr;
-  std::int64_t size_ = 0;
+  apse::domain<N> indices_;
+  detail::view_step<kLayout> steps_[N];  // NOLINT(*-c-arrays): as in point
+  bool is_on_gpu_ = false;
 };
+
+/// A view of any slice, or of an array whose domain has strides.
+template <class T, int N = 1>
+using strided_view = view<T, N, layout::strided>;
 
 }  // namespace apse
