@@ -17,7 +17,9 @@ target_compile_definitions(apse_bench_settings INTERFACE
   APSE_BENCH_HIP=$<BOOL:${APSE_HAS_HIPCC}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
 
 add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
-                          harness/report_json.cpp harness/report_text.cpp harness/result.cpp)
+                          harness/report_json.cpp harness/report_text.cpp harness/result.cpp
+                          harness/wishes.cpp ../runtime/config/parse.cpp)
+target_include_directories(apse-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
 if(APSE_HAS_MPI)

@@ -25,7 +25,7 @@ struct Options {
 };
 
 void add_options(CLI::App& app, Options& options) {
-  std::vector<std::string> names{"all"};
+  std::vector<std::string> names{"all", "scaling"};
   for (const auto& benchmark : bench::benchmarks()) names.push_back(benchmark.first);
   app.add_option("NAME", options.name, "What to measure")->required()->check(CLI::IsMember(names));
   app.add_flag("--quick", options.quick, "Take a few short samples");
@@ -48,7 +48,8 @@ std::filesystem::path writable_report_path(const std::filesystem::path& director
 
 void run_chosen(const Options& options, const bench::Context& context) {
   for (const auto& [name, benchmark] : bench::benchmarks()) {
-    if (options.name != "all" && options.name != name) continue;
+    if (options.name != "all" && options.name != name && !name.starts_with(options.name + '/'))
+      continue;
     if (context.machine.locale == 0 || benchmark.locales == bench::Locales::all)
       benchmark.run(context);
   }

@@ -2,6 +2,18 @@
 
 namespace bench {
 
+std::vector<int> Context::gpu_counts() const {
+  if (!wishes.gpus.empty()) return wishes.gpus;
+  constexpr int kPartsOfALoneCard = 8;
+  if (!machine.has_gpu()) return doubling_up_to(quick ? 2 : 4);
+  return doubling_up_to(machine.cards > 1 ? machine.cards : kPartsOfALoneCard);
+}
+
+int Context::gpus_for_each_locale() const {
+  if (machine.locales == 1 || !wishes.gpus.empty()) return gpu_counts().back();
+  return machine.cards;
+}
+
 // Not inline: GCC and hipcc would give the static different names, and so make two.
 std::map<std::string, Benchmark>& benchmarks() {
   static std::map<std::string, Benchmark> by_name;

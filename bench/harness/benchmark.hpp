@@ -7,9 +7,11 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "harness/machine.hpp"
 #include "harness/result.hpp"
+#include "harness/wishes.hpp"
 
 namespace bench {
 
@@ -17,6 +19,7 @@ struct Context {
   Machine machine;
   bool quick;
   std::function<void(const Result&)> report;
+  Wishes wishes{};
 
   /// For starting Apse, with its pools, on the machine's back end, and without the job's other
   /// locales.
@@ -28,6 +31,19 @@ struct Context {
     chosen.mpi_comm = machine.own_communicator;
     return chosen;
   }
+
+  /// Likewise, but together with all other locales, each of which must start Apse too.
+  [[nodiscard]] apse_config job_config(int sublocales) const {
+    apse_config chosen = config(sublocales);
+    chosen.mpi_comm = 0;
+    return chosen;
+  }
+
+  /// The numbers of sublocales to measure at, in ascending order: those of `--gpus`, or else
+  /// doubling up to all cards. A lone card is split instead.
+  [[nodiscard]] std::vector<int> gpu_counts() const;
+  /// What each locale starts for a benchmark that spans the job.
+  [[nodiscard]] int gpus_for_each_locale() const;
 };
 
 /// Who runs a benchmark under a launcher.
@@ -35,13 +51,13 @@ enum class Locales : std::uint8_t { first, all };
 
 struct Benchmark {
   /// Apse is stopped when it is called, and again when it returns. It throws on a wrong answer.
-  void (*run)(const Context&);
+  std::function<void(const Context&)> run;
   Locales locales;
 };
 
 std::map<std::string, Benchmark>& benchmarks();
 
-/// Each benchmark defines one of these at namespace scope.
+/// Each benchmark defines one of these at namespace scope. The name "group/one" puts it in a group.
 struct Registration {
   Registration(const char* name, void (*run)(const Context&),
                Locales locales = Locales::first) noexcept {

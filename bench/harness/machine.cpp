@@ -1,14 +1,18 @@
 #include "harness/machine.hpp"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <apse/error.hpp>
+#include <apse/on.hpp>
 #include <apse/run.hpp>
 #if APSE_BENCH_MPI
 #include <apse/interop/mpi.h>
 #endif
 
 #include <algorithm>
+#include <array>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -29,6 +33,24 @@ std::int32_t own_communicator() {
   return config.mpi_comm;
 }
 
+int own_cards() {
+  if (apse_active_backend() == APSE_BACKEND_CPU) return 1;
+  std::set<int> cards;
+  for (const apse::place gpu : apse::here().gpus()) cards.insert(gpu_info(gpu).card);
+  return static_cast<int>(cards.size());
+}
+
+/// Nodes that are built alike give their cards the same PCI ids.
+std::string card_in_job(apse::place gpu) {
+  return apse::on(gpu.host(), [gpu] {
+    std::array<char, 256> node{};
+    gethostname(node.data(), node.size() - 1);
+    const apse_gpu_info info = gpu_info(gpu);
+    return std::string{node.data()} + ' ' +
+           (*info.pci_id != '\0' ? info.pci_id : std::to_string(info.card));
+  });
+}
+
 }  // namespace
 
 Machine survey_machine() {
@@ -38,7 +60,8 @@ Machine survey_machine() {
           permitted_cpus(),
           apse::here().locale(),
           apse::locale_count(),
-          own_communicator()};
+          own_communicator(),
+          own_cards()};
 }
 
 void set_target_if_cpus_suffice(Result& result, Target target, int threads,
@@ -61,6 +84,13 @@ bool card_is_split() {
   return apse_active_backend() != APSE_BACKEND_CPU &&
          std::any_of(gpus.begin(), gpus.end(),
                      [](apse::place gpu) { return gpu_info(gpu).parts > 1; });
+}
+
+bool share_a_card(const std::vector<apse::place>& gpus) {
+  if (apse_active_backend() == APSE_BACKEND_CPU) return false;
+  std::set<std::string> cards;
+  for (const apse::place gpu : gpus) cards.insert(card_in_job(gpu));
+  return cards.size() < gpus.size();
 }
 
 }  // namespace bench

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "harness/result.hpp"
 
@@ -24,6 +25,7 @@ struct Machine {
   int locale;
   int locales;
   std::int32_t own_communicator;  ///< As apse_config.mpi_comm, for a job of this locale alone.
+  int cards = 1;                  ///< This locale's.
 
   [[nodiscard]] bool has_gpu() const { return backend != APSE_BACKEND_CPU; }
 };
@@ -44,5 +46,8 @@ apse_gpu_info gpu_info(apse::place gpu);
 
 /// Whether some sublocales of the running runtime are parts of one real card.
 bool card_is_split();
+
+/// Whether any two of `gpus`, on whichever locales, are on one real card.
+bool share_a_card(const std::vector<apse::place>& gpus);
 
 }  // namespace bench

@@ -72,7 +72,7 @@ double time_team(const std::vector<apse::place>& gpus,
   apse::coforall(std::ssize(gpus), [&](std::int64_t index) {
     try {
       const auto task = static_cast<std::size_t>(index);
-      apse::check(apse_work_for(gpus[task]));
+      if (gpus[task].locale() == apse::here().locale()) apse::check(apse_work_for(gpus[task]));
       body(task, clock);
     } catch (...) {
       clock.abandon();

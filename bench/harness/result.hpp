@@ -33,6 +33,8 @@ struct Row {
   /// Why there are no samples, if so.
   std::string skipped{};
   std::vector<double> samples{};
+  /// Where several tasks shared the work: the mean time that each took, in seconds.
+  std::vector<double> task_seconds{};
 
   [[nodiscard]] double median() const;
   /// The interquartile range, as a fraction of the median.

@@ -122,6 +122,8 @@ Variant pytorch_variant() {
 
 }  // namespace
 
+std::unique_ptr<Worker> make_hand_tuned(apse::place gpu) { return make<HandTuned>(gpu); }
+
 Baselines vendor_baselines() {
   if constexpr (pytorch::kBuilt) {
     pytorch::start();
@@ -129,7 +131,7 @@ Baselines vendor_baselines() {
   }
   const std::string hand_tuned = "hand-tuned " + vendor::kName;
   return {
-      .waiting = {{hand_tuned, make<HandTuned>, at_most(1.05)},
+      .waiting = {{hand_tuned, make_hand_tuned, at_most(1.05)},
                   pytorch_variant<true>(),
                   {vendor::kPoolCallName + ", kept pool", make<KeptPool>, kAhead, 2},
                   {"naive " + vendor::kName, make<WithSlabsKept<Naive>>, kAhead, 4},

@@ -10,37 +10,11 @@
 #include <utility>
 
 #include "benchmarks/loop/chapel_calls.hpp"
-#include "benchmarks/loop/variant.hpp"
+#include "benchmarks/loop/rounds.hpp"
 #include "harness/benchmark.hpp"
 
 namespace bench::loop {
 namespace {
-
-constexpr std::int64_t kTimedValue = 3;
-
-template <bool Waits>
-class NaiveApse final : public Worker {
- public:
-  explicit NaiveApse(apse::place gpu) : gpu_{gpu} {}
-
-  void run(Round& round) override {
-    const apse::array<std::int64_t> a(kElements, round.value);
-    round.host_array_is_made();
-    const auto copy_here = [&] {
-      const apse::array<std::int64_t> a_d = a;  // NOLINT(*-unnecessary-copy-*): to the GPU
-      if (round.read_back != nullptr) apse::check(apse_get(round.read_back, a_d.ptr(), kBytes));
-    };
-    if constexpr (Waits) {
-      apse::on(gpu_, copy_here);
-    } else {
-      apse::begin_on(gpu_, copy_here);
-    }
-  }
-  void finish() override { apse::fence(); }
-
- private:
-  apse::place gpu_;
-};
 
 class MallocAndMemcpy final : public Worker {
  public:
@@ -64,29 +38,6 @@ Baselines choose_baselines(const Machine& machine) {
   return {.waiting = {{"malloc and memcpy", make<MallocAndMemcpy>}},
           .not_waiting = {},
           .apart = {"Apse without pools", make<NaiveApse<true>>, {}, 4}};
-}
-
-/// Uses a value that no earlier round has, so that stale memory cannot pass.
-void check_round(Worker& worker) {
-  static std::atomic<std::int64_t> last_value{kTimedValue};
-  std::vector<std::int64_t> arrived(kElements);
-  Round round{++last_value, arrived.data()};
-  worker.run(round);
-  worker.finish();
-  expect(std::count(arrived.begin(), arrived.end(), round.value) == kElements,
-         "the device array holds what the host array held");
-}
-
-/// Returns the sum of t1.
-double run_rounds(Worker& worker, int rounds) {
-  double t1 = 0;
-  for (int i = 0; i < rounds; ++i) {
-    Round round{kTimedValue};
-    worker.run(round);
-    t1 += round.t1;
-  }
-  worker.finish();
-  return t1;
 }
 
 std::uint64_t driver_allocations() {

@@ -80,4 +80,7 @@ struct Baselines {
 /// Also makes the driver forget earlier variants, for the sake of `apart`.
 Baselines vendor_baselines();
 
+/// The baseline that allocates nothing in the loop, and waits in every round.
+std::unique_ptr<Worker> make_hand_tuned(apse::place gpu);
+
 }  // namespace bench::loop
