@@ -41,6 +41,7 @@ endfunction()
 
 add_subdirectory(abi)
 add_subdirectory(suite)
+add_subdirectory(chain)
 add_subdirectory(unit)
 add_subdirectory(seam)
 add_subdirectory(chapel)

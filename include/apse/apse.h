@@ -19,6 +19,7 @@
 #include <apse/collective.h>
 #include <apse/element.h>
 #include <apse/event.h>
+#include <apse/future.h>
 #include <apse/halt.h>
 #include <apse/image.h>
 #include <apse/info.h>

@@ -8,26 +8,31 @@ namespace apse::impl {
 APSE_API apse_status apse_event_record(apse_event* out) {
   return with_task(__func__, [&](Task& task) {
     apse_event& event = required(out, "out");
-    event = encode_event(task.timeline.record());
+    const std::optional<Stamp> stamp = task.timeline.record();
+    event = encode_event(task.runtime, stamp, task.timeline.verdicts().of_line());
   });
 }
 
 APSE_API apse_status apse_event_query(apse_event event, int32_t* done) {
   return with_task(__func__, [&](Task& task) {
-    const std::optional<Stamp> stamp = decode_event(task.runtime, event);
+    const std::optional<Stamp> stamp = decode_event(task.runtime, event).stamp;
     required(done, "done") = !stamp || stamp->stream->passed(stamp->count) ? 1 : 0;
   });
 }
 
 APSE_API apse_status apse_event_wait(apse_event event) {
   return waiting(__func__, [&](Task& task) {
-    if (const auto stamp = decode_event(task.runtime, event)) task.timeline.wait(*stamp);
+    const auto [stamp, verdicts] = decode_event(task.runtime, event);
+    if (stamp) task.timeline.wait(*stamp);
+    task.timeline.verdicts().report(verdicts);
   });
 }
 
 APSE_API apse_status apse_event_follow(apse_event event) {
   return with_task(__func__, [&](Task& task) {
-    if (const auto stamp = decode_event(task.runtime, event)) task.timeline.follow_event(*stamp);
+    const auto [stamp, verdicts] = decode_event(task.runtime, event);
+    if (stamp) task.timeline.follow_event(*stamp);
+    task.timeline.verdicts().follow(verdicts);
   });
 }
 

@@ -1,38 +1,33 @@
-// A stamp as the plain data that users hold.
+// Events, as the plain data that users hold.
 #pragma once
 
 #include <apse/event.h>
 
 #include <optional>
 
-#include "base/failure.hpp"
-#include "runtime/process/task.hpp"
-#include "runtime/task/stream.hpp"
+#include "runtime/abi/guard.hpp"
+#include "runtime/future/event_book.hpp"
+#include "runtime/process/background.hpp"
 
 namespace apse::impl {
 
-/// Tells this run of this locale from all others, as far as 48 bits can.
-inline std::uint64_t event_origin() {
-  return (current_epoch() << 24 | static_cast<std::uint64_t>(current_task().runtime.locale()))
-         << 16;
-}
-
-inline apse_event encode_event(std::optional<Stamp> stamp) {
-  if (!stamp) return {};
-  return {{event_origin() | stamp->stream->id(), stamp->count}};
-}
+apse_event encode_event(Runtime& runtime, std::optional<Stamp> stamp, const VerdictList& verdicts);
 
 /// Throws APSE_ERR_INVALID unless this run of the runtime made the event.
-inline std::optional<Stamp> decode_event(Runtime& runtime, apse_event event) {
-  const auto [origin, count] = event.opaque;
-  if (origin == 0 && count == 0) return std::nullopt;
-  const auto id = static_cast<std::uint16_t>(origin);
-  Stream* const stream = runtime.streams().find(id);
-  if (origin - id != event_origin() || stream == nullptr || count > stream->end().count) {
-    fail(APSE_ERR_INVALID,
-         "this is no event, or one of another locale, or from before the last apse_finalize");
-  }
-  return Stamp{stream, count};
+Milestone decode_event(Runtime& runtime, apse_event event);
+
+/// Sets `*done`, unless null, to the event of the branch that has just ended.
+inline void give_branch_event(Task& task, std::optional<Stamp> end, apse_event* done) {
+  if (done == nullptr) return;
+  *done = encode_event(task.runtime, end, task.timeline.verdicts().of_ended_branch());
+}
+
+/// A call that runs `start` as a branch. One that is refused has queued nothing.
+template <class Start>
+apse_status non_blocking(const char* call, apse_event* done, Start start) {
+  return with_task(call, [&](Task& task) {
+    give_branch_event(task, as_branch(task.timeline, [&] { start(task); }), done);
+  });
 }
 
 }  // namespace apse::impl

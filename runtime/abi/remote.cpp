@@ -8,7 +8,6 @@
 
 #include "runtime/abi/event_code.hpp"
 #include "runtime/abi/guard.hpp"
-#include "runtime/process/background.hpp"
 #include "runtime/remote/execution.hpp"
 #include "runtime/remote/functions.hpp"
 
@@ -52,10 +51,8 @@ APSE_API apse_status apse_on(apse_place where, apse_function function, const voi
 
 APSE_API apse_status apse_begin_on(apse_place where, apse_function function, const void* args,
                                    size_t bytes, apse_event* done) {
-  return with_task(__func__, [&](Task& task) {
-    const Errand errand{where, function, argument_bytes(args, bytes)};
-    const std::optional<Stamp> end = as_branch(task.timeline, [&] { start_errand(task, errand); });
-    if (done != nullptr) *done = encode_event(end);
+  return non_blocking(__func__, done, [&](Task& task) {
+    start_errand(task, {where, function, argument_bytes(args, bytes)});
   });
 }
 

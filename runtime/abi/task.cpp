@@ -34,10 +34,8 @@ APSE_API apse_status apse_branch_begin(apse_place where) {
 }
 
 APSE_API apse_status apse_branch_end(apse_event* done) {
-  return with_task(__func__, [&](Task& task) {
-    const std::optional<Stamp> end = task.timeline.end_branch();
-    if (done != nullptr) *done = encode_event(end);
-  });
+  return with_task(__func__,
+                   [&](Task& task) { give_branch_event(task, task.timeline.end_branch(), done); });
 }
 
 APSE_API apse_status apse_fence(void) {

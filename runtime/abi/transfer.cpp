@@ -111,15 +111,6 @@ void copy_by_message_and_report(Task& task, const FarCopy& copy) {
   if (copy.dst.near) report_if_waited(task, *copy.dst.near);
 }
 
-/// Runs `start` as a branch. One that is refused has queued nothing.
-template <class Start>
-apse_status non_blocking(const char* call, apse_event* done, Start start) {
-  return with_task(call, [&](Task& task) {
-    const std::optional<Stamp> end = as_branch(task.timeline, [&] { start(task); });
-    if (done != nullptr) *done = encode_event(end);
-  });
-}
-
 template <class Dst, class Src>
 apse_status start_contiguous(const char* call, Dst dst, Src src, std::size_t bytes,
                              apse_event* done) {

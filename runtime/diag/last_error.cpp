@@ -29,6 +29,11 @@ LastError current_error() {
   }
 }
 
+void throw_error(const LastError& error) {
+  if (error.halt) throw Halt{*error.halt, error.message};
+  throw Failure{error.status, error.message};
+}
+
 LastError error_behind(apse_status status) {
   LastError met = std::exchange(last_error(), {});
   if (status == APSE_OK) return {};

@@ -46,6 +46,9 @@ LastError& last_error();
 /// Call from a handler: the exception in flight.
 LastError current_error();
 
+/// The reverse.
+[[noreturn]] void throw_error(const LastError& error);
+
 /// What a body meant by ending with `status`: the failure that it met or set, if that matches.
 /// Clears this thread's.
 LastError error_behind(apse_status status);

@@ -2,35 +2,39 @@
 
 #include <atomic>
 #include <mutex>
-#include <optional>
 #include <utility>
 
-#include "base/failure.hpp"
+#include "runtime/diag/last_error.hpp"
 
 namespace apse::impl {
 
-/// Carries the first failure of work that other threads do for a task to that task. Thread-safe.
+/// Carries the first failure of work that other threads do for a task to that task. Any thread may
+/// keep one; only the task takes it.
 class LateFailure {
  public:
-  void keep(const Failure& failure) {
+  void keep(LastError error) {
     const std::lock_guard lock{mutex_};
-    if (!failure_) failure_ = failure;
+    if (!is_set()) error_ = std::move(error);
     is_set_.store(true, std::memory_order_release);
+  }
+
+  [[nodiscard]] bool is_set() const { return is_set_.load(std::memory_order_acquire); }
+
+  LastError take() {
+    const std::lock_guard lock{mutex_};
+    is_set_.store(false, std::memory_order_relaxed);
+    return std::exchange(error_, {});
   }
 
   /// Throws it, once.
   void report() {
-    if (!is_set_.load(std::memory_order_acquire)) return;
-    const std::lock_guard lock{mutex_};
-    is_set_.store(false, std::memory_order_relaxed);
-    const Failure failure = *std::exchange(failure_, std::nullopt);
-    fail(failure.status(), "a non-blocking operation failed: {}", failure.what());
+    if (is_set()) throw_error(take());
   }
 
  private:
   std::atomic<bool> is_set_{false};
   std::mutex mutex_;
-  std::optional<Failure> failure_;
+  LastError error_;
 };
 
 }  // namespace apse::impl

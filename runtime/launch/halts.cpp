@@ -11,6 +11,8 @@ namespace apse::impl {
 namespace {
 
 constexpr std::size_t kWordsInAPage = 64;
+/// With this many words in use, the driver is asked about the oldest.
+constexpr std::size_t kWordsBeforePolling = 256;
 
 }  // namespace
 
@@ -31,12 +33,13 @@ void Halts::launched(const std::uint64_t* word, std::optional<Stamp> stamp) {
   Watch& watch = *std::ranges::find(watches_, word, &Watch::word);
   watch.is_launching = false;
   if (stamp) watch.launches.add(*stamp);
+  has_unsealed_ = true;
 }
 
 Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   for (Watch& watch : std::span{watches_}.first(watched_)) {
     const bool is_same = watch.kernel == kernel.lasting_name() && watch.sublocale == sublocale;
-    if (is_same && !watch.is_launching) return watch;
+    if (is_same && !watch.is_launching && !watch.verdict) return watch;
   }
   if (watched_ == watches_.size()) {
     if (watched_ == pages_.size() * kWordsInAPage) {
@@ -53,11 +56,52 @@ Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   return watch;
 }
 
+void Halts::seal_now(Verdicts& verdicts) {
+  has_unsealed_ = false;
+  for (Watch& watch : std::span{watches_}.first(watched_)) {
+    if (watch.verdict || watch.is_launching) continue;
+    auto look =
+        [seen = Watch{watch.word, watch.kernel, watch.sublocale}]() -> std::optional<LastError> {
+      const std::uint64_t word = std::atomic_ref{*seen.word}.load(std::memory_order_acquire);
+      if (word == 0) return std::nullopt;
+      const Halt halt = halt_for(seen, word);
+      return LastError{halt.status(), halt.what(), {}, halt.site()};
+    };
+    watch.verdict = std::make_shared<Verdict>();
+    watch.verdict->await(watch.launches.all(), std::move(look));
+    verdicts.raise(watch.verdict);
+  }
+  if (watched_ > kWordsBeforePolling) {
+    for (const Stamp launch : watches_.front().launches.all()) {
+      ignore_failure([&] { launch.stream->passed(launch.count); });
+    }
+  }
+  forget_closed();
+}
+
+void Halts::forget_closed() {
+  std::size_t kept = 0;
+  for (Watch& watch : std::span{watches_}.first(watched_)) {
+    if (!watch.verdict || watch.verdict->is_open()) {
+      std::swap(watch, watches_[kept++]);
+    } else {
+      watch.verdict = nullptr;
+      watch.launches.clear();
+    }
+  }
+  watched_ = kept;
+}
+
 // Only the first is reported, as the others are most likely its consequences.
 void Halts::look() {
+  forget_closed();
   std::optional<Halt> first;
   std::size_t kept = 0;
   for (Watch& watch : std::span{watches_}.first(watched_)) {
+    if (watch.verdict) {
+      std::swap(watch, watches_[kept++]);
+      continue;
+    }
     watch.launches.forget_passed();
     const std::atomic_ref word{*watch.word};
     if (!watch.is_launching && word.load(std::memory_order_acquire) != 0) {
@@ -71,6 +115,10 @@ void Halts::look() {
 }
 
 void Halts::clear() {
+  for (const Watch& watch : watches_) {
+    if (watch.verdict) watch.verdict->close();
+  }
+  has_unsealed_ = false;
   watched_ = 0;
   watches_.clear();
   pages_.clear();

@@ -11,6 +11,7 @@
 #include "runtime/launch/kernel.hpp"
 #include "runtime/memory/allocator.hpp"
 #include "runtime/task/stamp_set.hpp"
+#include "runtime/task/verdicts.hpp"
 
 namespace apse::impl {
 
@@ -30,6 +31,12 @@ class Halts {
     if (watched_ > 0) look();
   }
 
+  /// Gives each kernel under way a verdict, which reports it from then on. Later launches get new
+  /// words.
+  void seal(Verdicts& verdicts) {
+    if (has_unsealed_) seal_now(verdicts);
+  }
+
   /// The task's work has ended.
   void clear();
 
@@ -38,12 +45,15 @@ class Halts {
     std::uint64_t* word = nullptr;
     std::shared_ptr<const std::string> kernel{};
     int sublocale = APSE_HOST;
-    StampSet launches{};        ///< That may still write the word.
-    bool is_launching = false;  ///< Keeps the word while there is no stamp.
+    StampSet launches{};                 ///< That may still write the word.
+    bool is_launching = false;           ///< Keeps the word while there is no stamp.
+    std::shared_ptr<Verdict> verdict{};  ///< Set once it is sealed.
   };
 
   [[nodiscard]] static Halt halt_for(const Watch& watch, std::uint64_t word);
   Watch& watch_for(const apse_kernel& kernel, int sublocale);
+  void seal_now(Verdicts& verdicts);
+  void forget_closed();
   void look();
 
   const Pools& pools_;
@@ -51,6 +61,7 @@ class Halts {
   std::vector<Allocator::Buffer> pages_;
   std::vector<Watch> watches_;  ///< Those in use come first, oldest first.
   std::size_t watched_ = 0;
+  bool has_unsealed_ = false;
 };
 
 }  // namespace apse::impl

@@ -2,25 +2,34 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <utility>
 
 namespace apse::impl {
 
 Stamp run_in_background(Task& task, std::span<const Stamp> also_after,
                         std::function<void(Task& helper)> work) {
-  return task.timeline.submit_to_host(also_after, [&task, work = std::move(work)] {
-    try {
-      Task& helper = task.runtime.take_task();
-      const ScopeExit give_back{[&] {
-        ignore_failure([&] { helper.finish(); });
-        task.runtime.give_back(helper);
-      }};
-      work(helper);
-      helper.timeline.fence();
-    } catch (...) {
-      task.background_failure.keep(current_failure());
-    }
-  });
+  auto verdict = std::make_shared<Verdict>();
+  const Stamp end =
+      task.timeline.submit_to_host(also_after, [&task, verdict, work = std::move(work)] {
+        try {
+          Task& helper = task.runtime.take_task();
+          const ScopeExit give_back{[&] {
+            ignore_failure([&] { helper.finish(); });
+            task.runtime.give_back(helper);
+          }};
+          work(helper);
+          helper.timeline.fence();
+        } catch (...) {
+          const Failure failure = current_failure();
+          verdict->fail({failure.status(),
+                         fmt::format("a non-blocking operation failed: {}", failure.what()),
+                         {}});
+        }
+      });
+  verdict->await({&end, 1});
+  task.timeline.verdicts().raise(std::move(verdict));
+  return end;
 }
 
 void start_copy(Task& task, const BoxCopy& copy) {

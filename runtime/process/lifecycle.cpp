@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "runtime/future/continuations.hpp"
 #include "runtime/process/task.hpp"
 #include "runtime/process/task_handle.hpp"
 #include "runtime/remote/services.hpp"
@@ -38,6 +39,7 @@ struct Process {
   std::shared_mutex attaching;  ///< Keeps `runtime` alive while a thread comes or goes.
   std::unique_ptr<Runtime> runtime;
   int users = 0;
+  bool is_stopping = false;  ///< The last user is waiting for what is still under way.
   pthread_key_t thread_end{};
   /// Neither a driver, MPI nor Apse's threads survive a fork.
   std::atomic<bool> is_lost_to_fork{false};
@@ -96,7 +98,8 @@ void expect_to_be_free_to_stop(const Task& task) {
     fail(APSE_ERR_STATE, "Apse cannot stop from inside {}", what);
   };
   const Task* const own = apse_task::displaced_task();
-  if (task.is_in_coforall || (own != nullptr && own->is_in_coforall)) refuse_inside("a coforall");
+  if (task.is_in_coforall || (own != nullptr && own->is_in_coforall))
+    refuse_inside("a coforall or a continuation");
   if (task.timeline.is_nested()) refuse_inside("an `on`");
   if (apse_task::is_any_yielding()) refuse_inside("a wait, from which a task has only yielded");
 }
@@ -157,12 +160,19 @@ void stop_runtime(Ending ending) {
     return;
   }
   expect_to_be_free_to_stop(current_task());
+  if (std::exchange(self.is_stopping, true)) fail_as_stopped();
   std::exception_ptr failure;
+  // Continuations, and what runs here for other locales, may count themselves users meanwhile.
+  lock.unlock();
+  Continuations& continuations = self.runtime->continuations();
+  continuations.drain();
   if (self.runtime->world() != nullptr) {
-    lock.unlock();  // What runs here for other locales may count itself a user meanwhile.
     failure = leave_job(current_task(), ending);
-    lock.lock();
+    continuations.drain();
   }
+  lock.lock();
+  self.is_stopping = false;
+  if (self.runtime->world() == nullptr && --self.users > 0) return;
   self.users = 0;
   std::unique_ptr<Runtime> runtime;
   {

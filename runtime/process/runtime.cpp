@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "runtime/future/continuations.hpp"
 #include "runtime/process/task.hpp"
 #include "runtime/remote/mappings.hpp"
 #include "runtime/remote/services.hpp"
@@ -53,7 +54,8 @@ Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestB
                     : nullptr},
       pools_{backend(), sites_, settings, mappings_ ? mappings_->lender() : nullptr},
       kernels_{backend(), gpu_count_},
-      images_{backend(), pools_.foreign(), gpu_count_} {
+      images_{backend(), pools_.foreign(), gpu_count_},
+      continuations_{std::make_unique<Continuations>(*this)} {
   if (world() != nullptr) {
     offer_services(*this, *world());
     if (bed.offer_services) bed.offer_services(*world());

@@ -29,6 +29,7 @@
 
 namespace apse::impl {
 
+class Continuations;
 class Mappings;
 struct Task;
 
@@ -63,6 +64,7 @@ class Runtime {
   [[nodiscard]] const Pools& pools() const { return pools_; }
   [[nodiscard]] Images& images() { return images_; }
   [[nodiscard]] TaskThreads& threads() { return threads_; }
+  [[nodiscard]] Continuations& continuations() { return *continuations_; }
   [[nodiscard]] int gpu_count() const { return gpu_count_; }
   [[nodiscard]] const GpuSite& site(int gpu) const { return sites_[static_cast<std::size_t>(gpu)]; }
   [[nodiscard]] apse_config config() const;
@@ -132,6 +134,7 @@ class Runtime {
   std::vector<std::unique_ptr<Task>> tasks_;
   std::vector<Task*> idle_tasks_;
   TaskThreads threads_{topology_.thread_start()};
+  const std::unique_ptr<Continuations> continuations_;
 };
 
 }  // namespace apse::impl

@@ -6,7 +6,7 @@ namespace apse::impl {
 
 void Task::finish() {
   const ScopeExit forget{[this] {
-    ignore_failure([this] { background_failure.report(); });
+    timeline.verdicts().clear();
     launcher.halts().clear();
   }};
   works_for.reset();

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "base/scope_exit.hpp"
 #include "runtime/algorithm/workspace.hpp"
-#include "runtime/diag/late_failure.hpp"
 #include "runtime/launch/launcher.hpp"
 #include "runtime/memory/allocator.hpp"
 #include "runtime/process/lifecycle.hpp"
@@ -22,7 +22,9 @@ struct alignas(128) Task {
         allocator{of.pools(), timeline},
         copier{of.backend(),     of.pools(), of.workers(), of.staging_teams(),
                of.pack_kernel(), timeline,   allocator},
-        launcher{algorithms, this_threads_timeline} {}
+        launcher{algorithms, this_threads_timeline} {
+    timeline.verdicts().gather_with([this] { launcher.halts().seal(timeline.verdicts()); });
+  }
 
   static Timeline* this_threads_timeline() {
     Task* const task = attached_task();
@@ -41,8 +43,11 @@ struct alignas(128) Task {
 
   /// Throws, once, what went wrong after the call that began it had returned.
   void report_late_errors() {
+    // Only the first failure counts, so later halts are dropped with it.
+    ScopeExit drop_later{[this] { ignore_failure([this] { launcher.halts().report(); }); }};
+    timeline.verdicts().report();
+    drop_later.dismiss();
     launcher.halts().report();
-    background_failure.report();
   }
 
   /// Gives back what the task keeps between its operations.
@@ -62,7 +67,6 @@ struct alignas(128) Task {
       runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(), timeline,
       allocator,         copier};
   Launcher launcher;
-  LateFailure background_failure;
   std::optional<int> works_for;
   int last_entered = 0;
   bool is_in_coforall = false;  ///< Then the thread is Apse's own.

@@ -2,6 +2,7 @@
 
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
+#include "runtime/diag/late_failure.hpp"
 
 namespace apse::impl {
 namespace {
@@ -69,8 +70,16 @@ void Stream::release_held_now() {
 void Stream::queue_held() {
   if (!is_holding_.load(std::memory_order_relaxed)) return;
   const ScopeExit lower{[this] { is_holding_.store(false, std::memory_order_release); }};
-  held_.backend->copy(handle_, held_.dst.begin, held_.src, held_.dst.bytes(),
-                      gpu::Direction::to_device);
+  try {
+    held_.backend->copy(handle_, held_.dst.begin, held_.src, held_.dst.bytes(),
+                        gpu::Direction::to_device);
+  } catch (const Failure& refusal) {
+    // The caller may be any task.
+    held_.owner->keep({refusal.status(),
+                       fmt::format("an earlier put of {} bytes to GPU {} failed: {}",
+                                   held_.dst.bytes(), gpu(), refusal.what()),
+                       {}});
+  }
 }
 
 void Stream::escape(std::uint64_t count) { raise_to(escaped_, count); }

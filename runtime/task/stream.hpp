@@ -16,6 +16,7 @@
 
 namespace apse::impl {
 
+class LateFailure;
 class Stream;
 
 /// The moment when a stream has finished its first `count` operations.
@@ -44,6 +45,7 @@ struct Upload {
   gpu::Backend* backend = nullptr;
   Range dst;
   Address src = 0;
+  LateFailure* owner = nullptr;  ///< Hears if the driver refuses it.
 };
 
 /// One task at a time submits to a stream; every other member is thread-safe. A stream lives until
@@ -102,6 +104,11 @@ class alignas(128) Stream {
   /// is queued: one recorded later would wait for that work too.
   void escape(std::uint64_t count);
 
+  /// For the submitter: an escape() of the latest operation that can be taken back, until more work
+  /// is queued.
+  void offer() { offered_ = submitted_.load(std::memory_order_relaxed); }
+  void withdraw_offer() { offered_ = 0; }
+
   /// For the submitter: a weaker escape() of the latest operation, a copy that the CPU may wait
   /// for. Only a kernel is worth an event, since waiting for a few more copies costs little.
   void note_host_copy() { host_copy_ = submitted_.load(std::memory_order_relaxed); }
@@ -135,8 +142,8 @@ class alignas(128) Stream {
   /// Returns what the operation amounts to, with its wait for `after`.
   Work prepare(std::span<const Stamp> after, Work work) {
     release_held();
-    const std::uint64_t wanted =
-        std::max(escaped_.load(std::memory_order_acquire), work == Work::kernel ? host_copy_ : 0);
+    const std::uint64_t wanted = std::max({escaped_.load(std::memory_order_acquire), offered_,
+                                           work == Work::kernel ? host_copy_ : 0});
     if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
     for (const Stamp earlier : after) {
       if (earlier.stream == this || earlier.known_passed()) continue;
@@ -172,6 +179,7 @@ class alignas(128) Stream {
   std::atomic<std::uint64_t> completed_{0};
   std::atomic<std::uint64_t> escaped_{0};
   std::atomic<std::uint64_t> marked_{0};
+  std::uint64_t offered_ = 0;
   std::uint64_t host_copy_ = 0;
   std::uint64_t last_lengthy_ = 0;
   std::uint64_t last_kernel_ = 0;

@@ -79,6 +79,15 @@ void Timeline::finish() {
   if (line_->has_work) wait_for_line();
 }
 
+std::vector<Stamp> Timeline::wrap_up() {
+  count_foreign_work();
+  for (Line& line : lines_) release_streams(line);
+  StampSet work = handed_back_;
+  work.add(line_->frontier.all());
+  for (Stream* const stream : borrowed_) work.add(stream->end());
+  return {work.all().begin(), work.all().end()};
+}
+
 void Timeline::push_frame(int sublocale, bool opens_line) {
   if (frame_ - frames_.data() == APSE_MAX_NESTING) {
     fail(APSE_ERR_LIMIT, "the task is nested {} deep, which is the limit", APSE_MAX_NESTING);
@@ -118,6 +127,19 @@ void Timeline::begin_branch(int sublocale) {
   line_->frontier = parent.frontier;
   std::fill(line_->streams.begin(), line_->streams.end(), nullptr);
   line_->has_work = false;
+  verdicts_.begin_branch();
+}
+
+void Timeline::begin_step(int sublocale, std::optional<Stamp> last) {
+  if (last && last->is_of_host()) wait(*last);
+  begin_branch(sublocale);
+  verdicts_.hand_over_branch();
+  if (!last) return;
+  follow_event(*last);
+  if (*last == last->stream->end() && std::erase(spare_[sublocale], last->stream) > 0) {
+    last->stream->withdraw_offer();
+    line_->streams[sublocale] = last->stream;
+  }
 }
 
 std::optional<Stamp> Timeline::end_branch() {
@@ -130,9 +152,19 @@ std::optional<Stamp> Timeline::end_branch() {
       if (stream != nullptr) spare_[stream->gpu()].push_back(stream);
     }
     --line_;
+    verdicts_.end_branch();
   }};
   if (needs_care_) release_streams(*line_);
-  return record();
+  const std::optional<Stamp> end = gather_frontier();
+  if (!end) return end;
+  Stream& stream = *end->stream;
+  if (line_->streams[stream.gpu()] == &stream && *end == stream.end()) {
+    stream.release_held();
+    stream.offer();
+  } else {
+    publish(*end);
+  }
+  return end;
 }
 
 void Timeline::return_to(std::size_t depth) {
@@ -184,6 +216,12 @@ std::optional<int> Timeline::busy_gpu() const {
 }
 
 std::optional<Stamp> Timeline::record() {
+  const std::optional<Stamp> stamp = gather_frontier();
+  if (stamp) publish(*stamp);
+  return stamp;
+}
+
+std::optional<Stamp> Timeline::gather_frontier() {
   line_->frontier.forget_passed();
   if (line_->frontier.empty()) return std::nullopt;
   const std::span stamps = line_->frontier.all();
@@ -194,7 +232,6 @@ std::optional<Stamp> Timeline::record() {
                 ? submit_to_host({}, [] {})
                 : submit(stamp.stream->gpu(), Work::copy, [](gpu::Stream /*unused*/) {});
   }
-  publish(stamp);
   return stamp;
 }
 

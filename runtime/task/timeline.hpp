@@ -14,6 +14,7 @@
 #include "runtime/task/stamp_set.hpp"
 #include "runtime/task/stream.hpp"
 #include "runtime/task/stream_pool.hpp"
+#include "runtime/task/verdicts.hpp"
 
 namespace apse::impl {
 
@@ -36,6 +37,10 @@ class Timeline {
   void publish();
   /// Ends a task: waits for its work, and returns its streams even if that failed.
   void finish();
+  /// The task will queue no more. Once these stamps have passed, finish() does not block.
+  std::vector<Stamp> wrap_up();
+
+  [[nodiscard]] Verdicts& verdicts() { return verdicts_; }
 
   /// Comes first in each of the application's calls. Throws APSE_ERR_STATE inside a yield.
   void begin_call() {
@@ -52,6 +57,8 @@ class Timeline {
   void leave();
   void move(int sublocale) { frame_->sublocale = sublocale; }
   void begin_branch(int sublocale);
+  /// A branch behind `last`, whose stream it takes over if that has no other use.
+  void begin_step(int sublocale, std::optional<Stamp> last);
   std::optional<Stamp> end_branch();
   /// Ends whatever is open beyond that depth.
   void return_to(std::size_t depth);
@@ -65,7 +72,8 @@ class Timeline {
   }
 
   /// As submit(), but see Stream::hold().
-  Stamp hold(int gpu, const Upload& upload) {
+  Stamp hold(int gpu, Upload upload) {
+    upload.owner = &verdicts_.inbox();
     const Stamp stamp = advance(stream(gpu).hold(line_->frontier.all(), upload));
     // Work that the application queues by itself would overtake it.
     if (needs_care_) stamp.stream->release_held();
@@ -160,6 +168,7 @@ class Timeline {
     return stamp;
   }
 
+  std::optional<Stamp> gather_frontier();
   void publish(Stamp stamp) const;
   void take_care();
   void update_care();
@@ -189,6 +198,7 @@ class Timeline {
   StampSet handed_back_;  ///< The ends of the work on the application's streams.
   std::vector<Kernel> kernels_;
   StampSet recent_kernels_;
+  Verdicts verdicts_;
   Yield yield_;
 };
 

@@ -1,0 +1,42 @@
+/* Chains of work that hold no thread while they wait.
+ *
+ * An event fails if the work behind it faulted, if one of its kernels halted, or if one of its
+ * non-blocking operations failed. That includes the work of the events that it follows, and leaves
+ * out other branches and whatever its task had heard of before the event was made.
+ */
+#ifndef APSE_FUTURE_H
+#define APSE_FUTURE_H
+
+#include <apse/base.h>
+#include <apse/event.h>
+
+/** If `status` is not APSE_OK, apse_last_error() has the message. */
+typedef void (*apse_continuation)(void* context, apse_status status);
+
+/**
+ * Calls `then` exactly once, on one of Apse's threads, when `event` is complete or has failed.
+ * Does not wait. If this call is refused, `then` is never called.
+ *
+ * A continuation is a new task on the host. It may call Apse and may block, which delays others by
+ * a millisecond at most. Work that it leaves queued goes on without a thread. Continuations run in
+ * no fixed order, several at once. The last apse_finalize() waits for them all.
+ *
+ * A halt or failed operation behind `event` is now the continuation's to deal with: the task that
+ * queued it no longer hears of it at a fence.
+ */
+APSE_API apse_status apse_when_done(apse_event event, apse_continuation then, void* context);
+
+/**
+ * Begins a step of a chain: a branch at `where` that also follows `last`, which may be zeroed. End
+ * it with apse_branch_end(). Does not wait, except as apse_event_follow() does.
+ *
+ * If `last` ended a branch of this task on the same GPU, the step goes on in the same stream and
+ * costs no driver event. `last` stays valid, but waiting for it may then wait for this step too;
+ * where that matters, pass a zeroed event and call apse_event_follow().
+ *
+ * A halt or failed operation that the step leaves behind fails its event, and is not reported to
+ * the task at a fence.
+ */
+APSE_API apse_status apse_step_begin(apse_place where, apse_event last);
+
+#endif

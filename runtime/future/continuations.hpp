@@ -1,0 +1,47 @@
+// Code that runs when an event is complete.
+#pragma once
+
+#include <apse/future.h>
+
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "runtime/future/event_book.hpp"
+#include "runtime/future/poller.hpp"
+#include "runtime/future/runners.hpp"
+
+namespace apse::impl {
+
+class Runtime;
+struct Task;
+
+/// Thread-safe.
+class Continuations {
+ public:
+  explicit Continuations(Runtime& runtime);
+
+  void when_done(Milestone event, apse_continuation then, void* context);
+  /// Waits until all have run, with those that they add, and their work has ended.
+  void drain();
+
+  [[nodiscard]] EventBook& event_book() { return event_book_; }
+
+ private:
+  void run(apse_continuation then, void* context, std::optional<LastError> failure);
+  void end_after(Task& task, std::vector<Stamp> work);
+  void end(Task& task);
+  void count_down();
+
+  Runtime& runtime_;
+  EventBook event_book_;
+  std::mutex mutex_;
+  std::condition_variable none_pending_;
+  std::size_t pending_ = 0;
+  Runners runners_;
+  Poller poller_;
+};
+
+}  // namespace apse::impl

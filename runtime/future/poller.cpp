@@ -1,0 +1,87 @@
+#include "runtime/future/poller.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace apse::impl {
+namespace {
+
+/// For this long after anything has happened, more is likely to, and the thread does not sleep.
+constexpr std::chrono::microseconds kStayAlertFor{300};
+constexpr std::chrono::microseconds kLongestNap{500};
+
+}  // namespace
+
+Poller::~Poller() {
+  {
+    const std::lock_guard lock{mutex_};
+    is_stopping_ = true;
+  }
+  changed_.notify_one();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Poller::watch(Stamp stamp, Notice notice) {
+  const std::lock_guard lock{mutex_};
+  if (!thread_.joinable()) thread_ = std::thread{[this] { serve(); }};
+  arrivals_.emplace_back(stamp, std::move(notice));
+  has_arrivals_ = true;
+  changed_.notify_one();
+}
+
+void Poller::serve() {
+  pthread_setname_np(pthread_self(), "apse-poller");
+  on_start_();
+  Clock::time_point last_news = Clock::now();
+  while (!is_stopping_) {
+    const bool has_arrived = take_arrivals();
+    if (ask_streams() || has_arrived) {
+      last_news = Clock::now();
+    } else {
+      pause(Clock::now() - last_news);
+    }
+  }
+}
+
+bool Poller::take_arrivals() {
+  if (!has_arrivals_) return false;
+  const std::lock_guard lock{mutex_};
+  for (auto& [stamp, notice] : arrivals_) {
+    watches_[stamp.stream].emplace(stamp.count, std::move(notice));
+  }
+  arrivals_.clear();
+  has_arrivals_ = false;
+  return true;
+}
+
+bool Poller::ask_streams() {
+  bool has_news = false;
+  for (auto& [stream, watches] : watches_) {
+    while (!watches.empty()) {
+      std::optional<LastError> fault;
+      try {
+        if (!stream->passed(watches.begin()->first)) break;
+      } catch (...) {
+        fault = current_error();
+      }
+      watches.extract(watches.begin()).mapped()(std::move(fault));
+      has_news = true;
+    }
+  }
+  if (has_news) std::erase_if(watches_, [](const auto& each) { return each.second.empty(); });
+  return has_news;
+}
+
+// A nap adds little to the time that the work has taken already.
+void Poller::pause(Clock::duration quiet_for) {
+  if (quiet_for < kStayAlertFor) return std::this_thread::yield();
+  const auto is_needed = [this] { return has_arrivals_ || is_stopping_; };
+  std::unique_lock lock{mutex_};
+  if (watches_.empty()) return changed_.wait(lock, is_needed);
+  changed_.wait_for(lock, std::min<Clock::duration>(quiet_for / 32, kLongestNap), is_needed);
+}
+
+}  // namespace apse::impl
