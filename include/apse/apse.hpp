@@ -5,6 +5,7 @@
 
 #include <apse/apse.h>
 
+#include <apse/algorithm.hpp>
 #include <apse/array.hpp>
 #include <apse/atomic.hpp>
 #include <apse/coforall.hpp>
@@ -21,5 +22,6 @@
 #include <apse/pool.hpp>
 #include <apse/range.hpp>
 #include <apse/run.hpp>
+#include <apse/slice.hpp>
 #include <apse/view.hpp>
 #include <apse/wire.hpp>

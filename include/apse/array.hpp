@@ -1,20 +1,22 @@
-// A one-dimensional array that lives where it was made.
+// An array that lives where it was made.
 #pragma once
 
 #include <apse/memory.h>
 #include <apse/transfer.h>
 
 #include <apse/detail/buffer.hpp>
+#include <apse/detail/region.hpp>
+#include <apse/domain.hpp>
 #include <apse/error.hpp>
 #include <apse/place.hpp>
+#include <apse/slice.hpp>
 #include <apse/view.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <limits>
 #include <memory>
-#include <string>
 #include <type_traits>
 #include <utility>
 
@@ -22,67 +24,91 @@ namespace apse {
 
 namespace detail {
 struct array_access;
-}
+
+/// A slice, local or distributed, whose elements an array<T, N> can take.
+template <class Source, class T, int N>
+concept copyable_to = requires(const Source& source, const slice<T, N>& destination) {
+  source.copy_to(destination);
+};
+}  // namespace detail
 
 /// Asks for an array whose elements are left as they are found.
 struct uninitialized_t {};
 inline constexpr uninitialized_t uninitialized{};
 
-/// Elements in the memory of the place where the array was constructed: on a GPU its own memory, on
-/// a host page-locked memory. Both come from pools, so arrays are cheap to make in an inner loop.
+/// One element for each point of a domain, in C's order, in the memory of the place where the array
+/// was constructed: on a GPU its own memory, on a host page-locked memory. Both come from pools, so
+/// arrays are cheap to make in an inner loop.
 ///
 /// Copying returns once the transfer is queued, and destruction never waits. Access from the CPU
 /// waits for the copies that it would race. As with a standard container, several tasks may use
 /// one array at once as long as none replaces it or writes what another reads. After Apse has
 /// stopped, an array can only be destroyed.
-template <class T>
+template <class T, int N = 1>
 class array {
   static_assert(std::is_trivially_copyable_v<T>, "elements travel between places as bytes");
 
  public:
   using value_type = T;
+  static constexpr int rank = N;
 
   /// No elements, and no place until something is assigned to it.
   array() = default;
 
-  array(std::int64_t size, uninitialized_t /*unused*/) : array(here(), size) {}
-  explicit array(std::int64_t size) : array(size, T{}) {}
-  array(std::int64_t size, const T& value) : array(size, uninitialized) { fill(value); }
-  array(std::initializer_list<T> values)
+  array(const apse::domain<N>& indices, uninitialized_t /*unused*/)
+      : buffer_{here(), detail::checked_bytes(indices, sizeof(T)), alignof(T)}, indices_{indices} {}
+  explicit array(const apse::domain<N>& indices) : array(indices, T{}) {}
+  array(const apse::domain<N>& indices, const T& value) : array(indices, uninitialized) {
+    fill(value);
+  }
+
+  /// In one dimension, with indices from 0.
+  array(std::int64_t size, uninitialized_t /*unused*/) requires(N == 1)
+      : array(range{size}, uninitialized) {}
+  explicit array(std::int64_t size) requires(N == 1) : array(size, T{}) {}
+  array(std::int64_t size, const T& value) requires(N == 1) : array(range{size}, value) {}
+  array(std::initializer_list<T> values) requires(N == 1)
       : array(static_cast<std::int64_t>(values.size()), uninitialized) {
     check(apse_put(ptr(), values.begin(), bytes()));
   }
 
-  /// A copy that lives here, wherever `other` lives.
-  array(const array& other) : array(other.size_, uninitialized) { *this = other; }
+  /// A copy that lives here, with the same indices, wherever `other` lives.
+  array(const array& other) : array(other.indices_, uninitialized) { *this = other; }
+  template <detail::copyable_to<T, N> Slice>
+  array(const Slice& other)  // NOLINT(*-explicit-*): as from an array
+      : array(other.domain(), uninitialized) {
+    other.copy_to((*this)[all]);
+  }
 
   /// Takes over the elements, which stay where they are, and leaves `other` empty.
   array(array&& other) noexcept
-      : buffer_{std::move(other.buffer_)}, size_{std::exchange(other.size_, 0)} {}
+      : buffer_{std::move(other.buffer_)}, indices_{std::exchange(other.indices_, {})} {}
 
-  /// Copies the elements; the sizes must match. An empty array becomes a copy that lives here.
+  /// Copies the elements; the shapes must match. An empty array becomes a copy that lives here.
   array& operator=(const array& other) {
     if (this == &other) return *this;
-    if (empty() && !other.empty() && !buffer_.is_lent()) take(array(other.size_, uninitialized));
-    if (size_ != other.size_) {
-      throw error{APSE_ERR_INVALID, "array: cannot assign " + std::to_string(other.size_) +
-                                        " elements to " + std::to_string(size_)};
-    }
+    make_room_for(other.indices_);
     check(apse_copy(ptr(), other.ptr(), bytes()));
     return *this;
   }
+  template <detail::copyable_to<T, N> Slice>
+  array& operator=(const Slice& other) {
+    make_room_for(other.domain());
+    other.copy_to((*this)[all]);
+    return *this;
+  }
 
-  /// Takes over the size and the elements, and invalidates views. An array that has a place stays
-  /// there, so elements from elsewhere are copied.
+  /// Takes over the indices and the elements, and invalidates views and slices. An array that has a
+  /// place stays there, so elements from elsewhere are copied.
   array& operator=(array&& other) {  // NOLINT(*-noexcept-move-*,*-escape): it may copy
     if (buffer_.is_lent()) {
-      *this =
-          std::as_const(other);  // Its owner, on another locale, would never hear of a new block.
+      // Its owner, on another locale, would never hear of a new block.
+      *this = std::as_const(other);
     } else if (empty() || other.empty() || where() == other.where()) {
       take(std::move(other));
     } else {
       const apse_ptr block = detail::buffer::allocate(where(), other.bytes(), alignof(T));
-      array replacement(detail::buffer::around(block, /*is_owned=*/true), other.size_);
+      array replacement(detail::buffer::around(block, /*is_owned=*/true), other.indices_);
       replacement = std::as_const(other);
       take(std::move(replacement));
     }
@@ -93,93 +119,114 @@ class array {
 
   /// Sets every element. On a GPU, returns once that is queued.
   void fill(const T& value) {
-    check(apse_fill(ptr(), std::addressof(value), sizeof(T), static_cast<std::size_t>(size_)));
+    check(apse_fill(ptr(), std::addressof(value), sizeof(T), static_cast<std::size_t>(size())));
   }
 
-  [[nodiscard]] std::int64_t size() const noexcept { return size_; }
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] const apse::domain<N>& domain() const noexcept { return indices_; }
+  [[nodiscard]] std::int64_t size() const noexcept { return indices_.size(); }
+  [[nodiscard]] bool empty() const noexcept { return indices_.empty(); }
   [[nodiscard]] place where() const noexcept { return ptr().place; }
 
   /// The first element, for the C ABI.
   [[nodiscard]] apse_ptr ptr() const noexcept { return buffer_.ptr(); }
 
   /// An element of a host array. An index out of range, or an array on a GPU, is an error.
-  T& operator[](std::int64_t index) { return element(index, APSE_WRITE); }
-  const T& operator[](std::int64_t index) const { return element(index, APSE_READ); }
+  T& operator[](std::int64_t index) requires(N == 1) { return element({index}, APSE_WRITE); }
+  const T& operator[](std::int64_t index) const requires(N == 1) {
+    return element({index}, APSE_READ);
+  }
+  template <std::integral... Indices>
+  T& operator()(Indices... index) {
+    return element(point{static_cast<std::int64_t>(index)...}, APSE_WRITE);
+  }
+  template <std::integral... Indices>
+  const T& operator()(Indices... index) const {
+    return element(point{static_cast<std::int64_t>(index)...}, APSE_READ);
+  }
+
+  /// Slices, which last as long as the elements: by a domain, in one dimension by a range, or all.
+  [[nodiscard]] slice<T, N> operator[](all_t /*unused*/) { return slice<T, N>{region()}; }
+  [[nodiscard]] slice<const T, N> operator[](all_t /*unused*/) const {
+    return slice<const T, N>{region()};
+  }
+  template <detail::indices_of_rank<N> Indices>
+  [[nodiscard]] slice<T, N> operator[](const Indices& part) {
+    return (*this)[all][part];
+  }
+  template <detail::indices_of_rank<N> Indices>
+  [[nodiscard]] slice<const T, N> operator[](const Indices& part) const {
+    return (*this)[all][part];
+  }
+  /// See slice::select().
+  template <class... Selectors>
+  [[nodiscard]] auto select(const Selectors&... selectors) {
+    return (*this)[all].select(selectors...);
+  }
+  template <class... Selectors>
+  [[nodiscard]] auto select(const Selectors&... selectors) const {
+    return (*this)[all].select(selectors...);
+  }
 
   /// For a kernel to capture. The view of a host array is safe for the CPU when it is taken; after
-  /// a later copy it needs a fence().
-  [[nodiscard]] apse::view<T> view() { return {usable_elements(APSE_WRITE), size_}; }
-  [[nodiscard]] apse::view<const T> view() const { return {usable_elements(APSE_READ), size_}; }
+  /// a later copy it needs a fence(). A domain that skips indices needs the slower strided_view().
+  [[nodiscard]] apse::view<T, N> view() { return viewed<T>(APSE_WRITE); }
+  [[nodiscard]] apse::view<const T, N> view() const { return viewed<const T>(APSE_READ); }
+  [[nodiscard]] apse::strided_view<T, N> strided_view() { return (*this)[all]; }
+  [[nodiscard]] apse::strided_view<const T, N> strided_view() const { return (*this)[all]; }
 
   /// Iterators over a host array, under the same rule as a view.
   [[nodiscard]] T* begin() { return host_elements(APSE_WRITE); }
-  [[nodiscard]] T* end() { return host_elements(APSE_WRITE) + size_; }
+  [[nodiscard]] T* end() { return host_elements(APSE_WRITE) + size(); }
   [[nodiscard]] const T* begin() const { return host_elements(APSE_READ); }
-  [[nodiscard]] const T* end() const { return host_elements(APSE_READ) + size_; }
+  [[nodiscard]] const T* end() const { return host_elements(APSE_READ) + size(); }
 
  private:
   friend struct detail::array_access;
 
-  array(detail::buffer elements, std::int64_t size) : buffer_{std::move(elements)}, size_{size} {}
-  array(place where, std::int64_t size)
-      : buffer_{where, checked_bytes(size), alignof(T)}, size_{size} {}
-
-  static std::size_t checked_bytes(std::int64_t size) {
-    constexpr auto most = std::numeric_limits<std::int64_t>::max() / std::int64_t{sizeof(T)};
-    if (size < 0 || size > most) {
-      throw error{APSE_ERR_INVALID, "array: a size of " + std::to_string(size) + " elements of " +
-                                        std::to_string(sizeof(T)) + " bytes " +
-                                        (size < 0 ? "is negative" : "overflows")};
-    }
-    return static_cast<std::size_t>(size) * sizeof(T);
-  }
+  array(detail::buffer elements, const apse::domain<N>& indices)
+      : buffer_{std::move(elements)}, indices_{indices} {}
 
   void take(array&& other) noexcept {
     buffer_ = std::move(other.buffer_);
-    size_ = std::exchange(other.size_, 0);
+    indices_ = std::exchange(other.indices_, {});
   }
 
-  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size_) * sizeof(T); }
-  [[nodiscard]] T* elements() const { return reinterpret_cast<T*>(ptr().addr); }
+  void make_room_for(const apse::domain<N>& source) {
+    if (empty() && indices_.shape() != source.shape() && !buffer_.is_lent()) {
+      take(array(source, uninitialized));
+    }
+    detail::require_same_shape("array", indices_, source);
+  }
 
-  [[nodiscard]] T* usable_elements(apse_access access) const {
-    return where().is_host() || buffer_.is_far() ? host_elements(access) : elements();
+  [[nodiscard]] std::size_t bytes() const { return static_cast<std::size_t>(size()) * sizeof(T); }
+  [[nodiscard]] T* elements() const { return reinterpret_cast<T*>(ptr().addr); }
+  [[nodiscard]] detail::region<N> region() const {
+    return detail::region<N>::packed(ptr(), indices_, sizeof(T));
+  }
+
+  template <class Element>
+  [[nodiscard]] apse::view<Element, N> viewed(apse_access access) const {
+    const detail::region<N> whole = region();
+    if (!indices_.is_dense()) whole.require_rows();
+    T* const first = where().is_host() || buffer_.is_far() ? host_elements(access) : elements();
+    return {first, indices_, whole.pitches, where().is_gpu()};
   }
 
   [[nodiscard]] T* host_elements(apse_access access) const {
-    if (buffer_.may_conflict(access)) wait_for_copies(access);
+    if (buffer_.may_conflict(access) && !empty()) {
+      detail::wait_for_host_access(ptr(), bytes(), access);
+    }
     return elements();
   }
 
-  [[nodiscard]] T& element(std::int64_t index, apse_access access) const {
-    if (index < 0 || index >= size_) throw_out_of_range(index);
-    return host_elements(access)[index];
-  }
-
-  [[gnu::noinline]] void wait_for_copies(apse_access access) const {
-    if (empty()) return;
-    if (buffer_.is_far()) {
-      throw error{APSE_ERR_INVALID,
-                  "array: the elements are on " + to_string(where()) +
-                      ", another process; assign them to an array that lives here"};
-    }
-    if (where().is_gpu()) {
-      throw error{APSE_ERR_INVALID, "array: the CPU cannot touch an array on " +
-                                        to_string(where()) +
-                                        "; assign it to a host array, or use view() in a forall"};
-    }
-    check(apse_host_access(elements(), bytes(), access));
-  }
-
-  [[noreturn, gnu::cold, gnu::noinline]] void throw_out_of_range(std::int64_t index) const {
-    throw error{APSE_ERR_INVALID, "array: index " + std::to_string(index) +
-                                      " is out of range for " + std::to_string(size_) +
-                                      " elements"};
+  [[nodiscard]] T& element(const point<N>& index, apse_access access) const {
+    const apse_ptr found = region().element(index);
+    static_cast<void>(host_elements(access));
+    return *reinterpret_cast<T*>(found.addr);
   }
 
   detail::buffer buffer_;
-  std::int64_t size_ = 0;
+  apse::domain<N> indices_;
 };
 
 }  // namespace apse

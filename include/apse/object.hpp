@@ -103,15 +103,15 @@ template <class T>
 }
 
 /// The first element of an array, which still owns it.
-template <class T>
-[[nodiscard]] global_ptr<T> global_ptr_to(array<T>& elements) {
+template <class T, int N>
+[[nodiscard]] global_ptr<T> global_ptr_to(array<T, N>& elements) {
   return global_ptr<T>{elements.ptr()};
 }
-template <class T>
-[[nodiscard]] global_ptr<const T> global_ptr_to(const array<T>& elements) {
+template <class T, int N>
+[[nodiscard]] global_ptr<const T> global_ptr_to(const array<T, N>& elements) {
   return global_ptr<const T>{elements.ptr()};
 }
-template <class T>
-void global_ptr_to(const array<T>&& elements) = delete;
+template <class T, int N>
+void global_ptr_to(const array<T, N>&& elements) = delete;
 
 }  // namespace apse

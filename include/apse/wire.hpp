@@ -124,23 +124,23 @@ template <class T>
 concept sendable_value = sendable<T> && !std::is_reference_v<T>;
 
 struct array_access {
-  template <class T>
-  static void write(writer& out, const array<T>& elements) {
+  template <class T, int N>
+  static void write(writer& out, const array<T, N>& elements) {
     out.write(elements.ptr());
-    out.write(elements.size());
+    out.write(elements.domain());
     out.write(out.hands_over());
     if (!out.hands_over()) return;
     if (elements.buffer_.is_lent()) {
       throw error{APSE_ERR_INVALID, "array: one that another locale has lent cannot be a result"};
     }
     // A result is about to be destroyed, whatever its type says.
-    const_cast<array<T>&>(elements).buffer_.disown();
+    const_cast<array<T, N>&>(elements).buffer_.disown();
   }
-  template <class T>
-  static array<T> read(reader& in) {
+  template <class T, int N>
+  static array<T, N> read(reader& in) {
     const auto block = in.read<apse_ptr>();
-    const auto size = in.read<std::int64_t>();
-    return array<T>(buffer::around(block, in.read<bool>()), size);
+    const auto indices = in.read<domain<N>>();
+    return array<T, N>(buffer::around(block, in.read<bool>()), indices);
   }
 };
 
@@ -174,12 +174,12 @@ requires(!detail::pointer_free<std::optional<T>>) struct wire<std::optional<T>> 
 };
 
 /// An array travels as a handle. Its elements stay where they are.
-template <class T>
-struct wire<array<T>> {
-  static void write(writer& out, const array<T>& handle) {
+template <class T, int N>
+struct wire<array<T, N>> {
+  static void write(writer& out, const array<T, N>& handle) {
     detail::array_access::write(out, handle);
   }
-  static array<T> read(reader& in) { return detail::array_access::read<T>(in); }
+  static array<T, N> read(reader& in) { return detail::array_access::read<T, N>(in); }
 };
 
 }  // namespace apse

@@ -24,8 +24,8 @@ namespace apse::detail {
 
 template <class T>
 inline constexpr bool is_array = false;
-template <class T>
-inline constexpr bool is_array<array<T>> = true;
+template <class T, int N>
+inline constexpr bool is_array<array<T, N>> = true;
 
 /// How a body gets an argument, on whichever locale. Only an array's elements are shared, so any
 /// other change to the caller's variable would be lost on the way back, and is ruled out.

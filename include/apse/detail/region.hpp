@@ -1,0 +1,181 @@
+// The untyped box of memory behind a slice.
+#pragma once
+
+#include <apse/memory.h>
+#include <apse/transfer.h>
+
+#include <apse/detail/buffer.hpp>
+#include <apse/domain.hpp>
+#include <apse/error.hpp>
+#include <apse/place.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+
+namespace apse::detail {
+
+/// These very types, since `a[{2, 3}]` would not mean what it seems to.
+template <class Indices, int N>
+concept indices_of_rank = std::same_as<Indices, domain<N>> ||
+    (N == 1 && std::same_as<Indices, range>);
+
+template <int N>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_index(point<N> index, domain<N> indices) {
+  throw error{APSE_ERR_INVALID, "array: index " + to_string(index) + " is out of range for " +
+                                    shape_text(indices) + " elements, " + to_string(indices)};
+}
+
+template <int N>
+void require_same_shape(const char* call, const domain<N>& to, const domain<N>& from) {
+  if (to.shape() == from.shape()) return;
+  throw error{APSE_ERR_INVALID, std::string{call} + ": cannot assign " + shape_text(from) +
+                                    " elements to " + shape_text(to)};
+}
+
+template <int N>
+void require_inside(const char* call, const domain<N>& part, const domain<N>& whole) {
+  if (whole.contains(part)) return;
+  throw error{APSE_ERR_INVALID,
+              std::string{call} + ": " + to_string(part) + " is not a part of " + to_string(whole)};
+}
+
+template <int N>
+std::size_t checked_bytes(const domain<N>& indices, std::size_t element_bytes) {
+  const auto size = static_cast<std::size_t>(checked_size(indices));
+  if (size > std::size_t{std::numeric_limits<std::int64_t>::max()} / element_bytes) {
+    throw error{APSE_ERR_INVALID, "array: a size of " + shape_text(indices) + " elements of " +
+                                      std::to_string(element_bytes) + " bytes overflows"};
+  }
+  return size * element_bytes;
+}
+
+/// Refuses what the CPU cannot reach, and waits for the copies that it would race.
+[[gnu::noinline]] inline void wait_for_host_access(apse_ptr first, std::size_t bytes,
+                                                   apse_access access) {
+  const place where = first.place;
+  if (where.locale() != here().locale()) {
+    throw error{APSE_ERR_INVALID, "array: the elements are on " + to_string(where) +
+                                      ", another process; assign them to an array that lives here"};
+  }
+  if (where.is_gpu()) {
+    throw error{APSE_ERR_INVALID, "array: the CPU cannot touch an array on " + to_string(where) +
+                                      "; assign it to a host array, or use view() in a forall"};
+  }
+  check(apse_host_access(reinterpret_cast<const void*>(first.addr), bytes, access));
+}
+
+/// Where in `whole` the indices of `part` stand, counting from 0.
+template <int N>
+domain<N> positions_of(const domain<N>& part, const domain<N>& whole) {
+  domain<N> positions;
+  if (part.empty()) return positions;
+  for (int d = 0; d < N; ++d) {
+    const std::int64_t step = part[d].size() == 1 ? 1 : part[d].stride() / whole[d].stride();
+    positions[d] =
+        range{whole[d].position_of(part[d].first()), whole[d].position_of(part[d].last() - 1) + 1}
+            .by(step);
+  }
+  return positions;
+}
+
+template <int N>
+struct region {
+  apse_ptr first{{0, APSE_HOST}, 0};
+  domain<N> indices;
+  point<N> pitches{};  ///< In elements, and never negative.
+  std::size_t element_bytes = 1;
+
+  /// In C's order, with no gaps.
+  static region packed(apse_ptr first, const domain<N>& indices, std::size_t element_bytes) {
+    region made{first, indices, point<N>::all(1), element_bytes};
+    if (indices.empty()) return made;
+    for (int d = N - 1; d > 0; --d) made.pitches[d - 1] = made.pitches[d] * indices[d].size();
+    return made;
+  }
+
+  [[nodiscard]] apse_ptr element(const point<N>& index) const {
+    if (!indices.contains(index)) refuse_index(index, indices);
+    std::int64_t offset = 0;
+    for (int d = 0; d < N; ++d) offset += indices[d].position_of(index[d]) * pitches[d];
+    return {first.place, first.addr + static_cast<std::uint64_t>(offset) * element_bytes};
+  }
+
+  [[nodiscard]] region part(const domain<N>& wanted) const {
+    require_inside("slice", wanted, indices);
+    if (wanted.empty()) return {first, wanted, pitches, element_bytes};
+    region made{element(wanted.first()), wanted, pitches, element_bytes};
+    for (int d = 0; d < N; ++d) {
+      if (wanted[d].size() > 1) made.pitches[d] *= wanted[d].stride() / indices[d].stride();
+    }
+    return made;
+  }
+
+  template <int kKept>
+  [[nodiscard]] region<kKept> without(const std::array<bool, N>& is_dropped) const {
+    region<kKept> made{first, {}, {}, element_bytes};
+    for (int d = 0, kept = 0; d < N; ++d) {
+      if (is_dropped[static_cast<std::size_t>(d)]) continue;
+      made.indices[kept] = indices[d];
+      made.pitches[kept++] = pitches[d];
+    }
+    return made;
+  }
+
+  [[nodiscard]] region transposed() const {
+    region made = *this;
+    for (int d = 0; d < N; ++d) {
+      made.indices[d] = indices[N - 1 - d];
+      made.pitches[d] = pitches[N - 1 - d];
+    }
+    return made;
+  }
+
+  /// From the first element to the end of the last.
+  [[nodiscard]] std::size_t span_bytes() const {
+    if (indices.empty()) return 0;
+    std::int64_t elements = 1;
+    for (int d = 0; d < N; ++d) elements += (indices[d].size() - 1) * pitches[d];
+    return static_cast<std::size_t>(elements) * element_bytes;
+  }
+
+  /// Whether the spans share a byte; the elements themselves may interleave.
+  [[nodiscard]] bool may_overlap(const region& other) const {
+    return place{first.place} == other.first.place &&
+           first.addr < other.first.addr + other.span_bytes() &&
+           other.first.addr < first.addr + span_bytes();
+  }
+
+  void require_rows() const {
+    const bool has_gaps = indices[N - 1].size() > 1 && pitches[N - 1] != 1;
+    if (indices.empty() || (indices.is_dense() && !has_gaps)) return;
+    throw error{APSE_ERR_INVALID,
+                "view: " + to_string(indices) +
+                    (indices.is_dense() ? " has gaps in its last dimension" : " skips indices") +
+                    ", so it needs a strided_view"};
+  }
+};
+
+/// The shapes match.
+template <int N>
+void copy(const region<N>& to, const region<N>& from) {
+  check(apse_copy_strided(to.first, to.pitches.coordinates, from.first, from.pitches.coordinates,
+                          to.indices.shape().coordinates, N, to.element_bytes));
+}
+
+template <int N>
+void fill(const region<N>& to, const void* element) {
+  const auto count = static_cast<std::size_t>(to.indices.size());
+  if (to.span_bytes() == count * to.element_bytes) {
+    return check(apse_fill(to.first, element, to.element_bytes, count));
+  }
+  // The value crosses the link once, and is repeated where it is needed.
+  const buffer one = buffer::around(buffer::allocate(to.first.place, to.element_bytes, 1), true);
+  check(apse_put(one.ptr(), element, to.element_bytes));
+  copy(to, region<N>{one.ptr(), to.indices, {}, to.element_bytes});
+}
+
+}  // namespace apse::detail

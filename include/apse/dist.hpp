@@ -1,0 +1,9 @@
+// Arrays and work that are spread over the places of a job.
+#pragma once
+
+#include <apse/apse.hpp>
+#include <apse/dist/array.hpp>
+#include <apse/dist/domain.hpp>
+#include <apse/dist/forall.hpp>
+#include <apse/dist/halo.hpp>
+#include <apse/dist/slice.hpp>

@@ -1,0 +1,62 @@
+// Memory that someone else owns, as an array.
+#pragma once
+
+#include <apse/init.h>
+#include <apse/memory.h>
+
+#include <apse/detail/region.hpp>
+#include <apse/domain.hpp>
+#include <apse/error.hpp>
+#include <apse/place.hpp>
+#include <apse/slice.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace apse {
+
+/// A slice of memory from another allocator, such as `new` or `cudaMalloc`, which Apse knows for as
+/// long as this lives. Host memory is page-locked meanwhile, so make it early and keep it.
+/// The destructor waits for the copies, and this task's kernels, that still use the memory.
+template <class T, int N = 1>
+class borrowed : public slice<T, N> {
+ public:
+  /// `first` starts the elements in C's order at `where`, a place of this locale. Memory that is
+  /// elsewhere, or straddles the end of one of Apse's blocks, is an error.
+  borrowed(place where, T* first, const domain<N>& indices)
+      : slice<T, N>{detail::region<N>::packed({where, reinterpret_cast<std::uint64_t>(first)},
+                                              indices, sizeof(T))} {
+    const std::size_t bytes = detail::checked_bytes(indices, sizeof(T));
+    apse_ptr block{};
+    std::size_t block_bytes = 0;
+    check(apse_find_block(first, &block, &block_bytes));
+    const bool is_known = where == block.place && block.addr != 0 &&
+                          this->ptr().addr + bytes <= block.addr + block_bytes;
+    if (is_known || bytes == 0) return;
+    check(apse_register(this->ptr(), bytes));
+    generation_ = apse_generation();
+  }
+
+  borrowed(const borrowed&) = delete;
+  ~borrowed() {
+    if (generation_ != 0 && generation_ == apse_generation()) {
+      static_cast<void>(apse_unregister(this->ptr()));
+    }
+  }
+
+  using slice<T, N>::operator=;
+  borrowed& operator=(const borrowed& source) {
+    source.copy_to(*this);
+    return *this;
+  }
+
+ private:
+  std::uint64_t generation_ = 0;  ///< Of the run that this registered the memory with.
+};
+
+template <class T, int N>
+borrowed(place, T*, domain<N>) -> borrowed<T, N>;
+template <class T>
+borrowed(place, T*, range) -> borrowed<T, 1>;
+
+}  // namespace apse
