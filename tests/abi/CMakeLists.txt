@@ -8,6 +8,7 @@ if(APSE_HAS_MPI)
 else()
   list(FILTER c_headers EXCLUDE REGEX /interop/mpi.h)
 endif()
+list(FILTER cxx_headers EXCLUDE REGEX /interop/thrust.hpp)  # For nvcc alone.
 foreach(header IN LISTS c_headers cxx_headers)
   cmake_path(RELATIVE_PATH header BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/include)
   string(REGEX REPLACE "\\.h(pp)?$" "" stem ${header})

@@ -11,7 +11,7 @@ apse_test_program(apse-remote remote_test.cpp
   atomic_test.cpp
   user_collective_test.cpp
 )
-target_link_libraries(apse-remote PRIVATE apse_mpi)
+target_link_libraries(apse-remote PRIVATE apse_dist_tests apse_mpi)
 
 set(mpirun ${MPIEXEC_EXECUTABLE} --bind-to none --oversubscribe
            --mca oob_tcp_if_include lo --mca btl_tcp_if_include lo --mca pml ob1)

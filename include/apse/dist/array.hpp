@@ -154,7 +154,8 @@ class array {
   void allocate() {
     const point<N> widths = halo_.widths<N>();
     if (widths != point<N>{} && indices_.distribution() == distribution::cyclic) {
-      throw error{APSE_ERR_INVALID, "dist::array: a cyclic domain has no neighbours to make a halo"};
+      throw error{APSE_ERR_INVALID,
+                  "dist::array: a cyclic domain has no neighbours to make a halo"};
     }
     std::vector<detail::part_request<N>> requests;
     for (const dist::part<N>& each : indices_.parts()) {
@@ -163,7 +164,8 @@ class array {
     parts_ = detail::per_locale(requests, [](const decltype(requests)& near) {
       std::vector<apse::array<T, N>> made;
       for (const detail::part_request<N>& request : near) {
-        begin_on(request.where(), [&] { made.emplace_back(request.stored.indices, uninitialized); });
+        begin_on(request.where(),
+                 [&] { made.emplace_back(request.stored.indices, uninitialized); });
       }
       return made;
     });

@@ -52,7 +52,8 @@ struct pieces {
   /// Counted from 0 in steps of 1, so that pieces of the same shape can be matched.
   [[nodiscard]] std::vector<region<N>> by_position() const {
     std::vector<region<N>> renamed = regions;
-    for (region<N>& each : renamed) each.indices = apse::detail::positions_of(each.indices, indices);
+    for (region<N>& each : renamed)
+      each.indices = apse::detail::positions_of(each.indices, indices);
     return renamed;
   }
 
@@ -111,7 +112,8 @@ class slice {
     });
   }
 
-  /// One element, from wherever it is. Each call is a round trip, so copy slices where there are many.
+  /// One element, from wherever it is. Each call is a round trip, so copy slices where there are
+  /// many.
   [[nodiscard]] value_type get(const point<N>& index) const {
     std::array<std::byte, sizeof(T)> bytes;  // NOLINT(*-member-init): all are written
     check(apse_get(bytes.data(), detail::nearest(holders_of(index), here()).first, sizeof(T)));

@@ -28,8 +28,8 @@ class pool_exhausted : public std::bad_alloc {
 };
 
 /// This locale's page-locked pool, for one run of Apse. Copies borrow its memory instead of staging
-/// it, and a container may be destroyed while they do. Unlike an array, a container does not wait for
-/// them: call fence() before touching its elements. Thread-safe.
+/// it, and a container may be destroyed while they do. Unlike an array, a container does not wait
+/// for them: call fence() before touching its elements. Thread-safe.
 class pinned_resource : public std::pmr::memory_resource {
  private:
   void* do_allocate(std::size_t bytes, std::size_t alignment) override {

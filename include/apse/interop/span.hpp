@@ -12,8 +12,8 @@
 
 namespace apse {
 
-/// The elements of a host array in C's order, safe for the CPU as a view would be. An array on a GPU
-/// is an error.
+/// The elements of a host array in C's order, safe for the CPU as a view would be. An array on a
+/// GPU is an error.
 template <class T, int N>
 [[nodiscard]] std::span<T> as_span(array<T, N>& elements) {
   return {elements.begin(), static_cast<std::size_t>(elements.size())};

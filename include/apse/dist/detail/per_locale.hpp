@@ -14,8 +14,9 @@
 
 namespace apse::dist::detail {
 
-/// Calls `work(jobs)` on the host of each locale, all at once, with the jobs whose where() is there,
-/// and waits for what it queued. If it returns a vector with a result for each job, so does this.
+/// Calls `work(jobs)` on the host of each locale, all at once, with the jobs whose where() is
+/// there, and waits for what it queued. If it returns a vector with a result for each job, so does
+/// this.
 template <class Job, class Work>
 auto per_locale(std::vector<Job> jobs, const Work& work) {
   using results = std::invoke_result_t<const Work&, const std::vector<Job>&>;
@@ -28,6 +29,12 @@ auto per_locale(std::vector<Job> jobs, const Work& work) {
     share& of_locale = shares[jobs[number].where().locale()];
     of_locale.jobs.push_back(std::move(jobs[number]));
     of_locale.numbers.push_back(number);
+  }
+  if constexpr (!sendable<Work> || !(std::is_void_v<results> || sendable<results>)) {
+    // `on` will refuse it; let it do so before this locale has written anything.
+    for (const auto& [locale, unused] : shares) {
+      if (locale != here().locale()) on(place{locale, APSE_HOST}, work, std::vector<Job>{});
+    }
   }
 
   std::conditional_t<std::is_void_v<results>, std::vector<bool>, results> in_order(jobs.size());

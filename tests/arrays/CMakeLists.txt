@@ -1,0 +1,13 @@
+# These also run in tests/remote, in jobs of several locales.
+add_library(apse_dist_tests OBJECT dist_array_test.cpp)
+target_link_libraries(apse_dist_tests PUBLIC apse_objects GTest::gtest)
+
+apse_test_program(apse-array-tests domain_test.cpp interop_test.cpp slice_test.cpp whole_array_test.cpp)
+target_link_libraries(apse-array-tests PRIVATE apse_dist_tests)
+if(APSE_HAS_CUDA)
+  apse_kernels(apse-array-tests thrust_test.cpp)
+endif()
+
+foreach(backend IN LISTS APSE_TEST_BACKENDS)
+  apse_test(arrays.${backend} apse-array-tests APSE_BACKEND=${backend} APSE_SUBLOCALES=4)
+endforeach()
