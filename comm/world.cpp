@@ -194,8 +194,8 @@ void World::close() {
     meet_to_leave(*collectives_);
     await(*messages_, news, {});
   }
-  if (!before_leaving_) return;
-  before_leaving_();
+  if (before_leaving_.empty()) return;
+  for (const auto& step : before_leaving_) step();
   meet_to_leave(*collectives_);
 }
 

@@ -79,8 +79,9 @@ class World {
   /// have ended. It also happens on destruction, and if the application finalizes MPI.
   void close();
   /// close() calls `step` once every rank has come, and serves until all have returned from it. It
-  /// is for calls that no task waits for. Set on all ranks or none; it must not throw.
-  void before_leaving(std::function<void()> step) { before_leaving_ = std::move(step); }
+  /// is for calls that no task waits for. Add on all ranks or none; it must not throw.
+  void before_leaving(std::function<void()> step) { before_leaving_.push_back(std::move(step)); }
+  void forget_steps_before_leaving() { before_leaving_.clear(); }
 
  private:
   void introduce_ranks();
@@ -94,7 +95,7 @@ class World {
   LocalJob local_job_;
   std::atomic<std::uint64_t> calls_made_{0};
   std::function<void()> before_closing_;
-  std::function<void()> before_leaving_;
+  std::vector<std::function<void()>> before_leaving_;
   std::mutex closing_;
   bool has_heard_first_close_ = false;
   std::byte first_closes_{};

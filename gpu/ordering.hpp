@@ -1,6 +1,7 @@
 // The part of the seam that timelines draw on.
 #pragma once
 
+#include <chrono>
 #include <string>
 
 namespace apse::impl::gpu {
@@ -14,6 +15,12 @@ struct Event {
   int gpu = 0;
   void* handle = nullptr;
 };
+
+/// Drivers give times in milliseconds.
+inline std::chrono::nanoseconds from_milliseconds(float count) {
+  return std::chrono::round<std::chrono::nanoseconds>(
+      std::chrono::duration<double, std::milli>{count});
+}
 
 /// A stream runs its work in order, and never waits for another unless told to. Thread-safe.
 class Ordering {
@@ -31,6 +38,10 @@ class Ordering {
   virtual void wait_for_fresh_copies(Stream stream) { wait_stream(stream); }
 
   virtual Event create_event(int gpu) = 0;
+  /// One that also notes when it happens, which makes it slower.
+  virtual Event create_timed_event(int gpu) = 0;
+  /// Both are timed events of one GPU, and have happened. It may be negative.
+  virtual std::chrono::nanoseconds time_between(Event from, Event to) = 0;
   virtual void destroy_event(Event event) = 0;
   /// The event and the stream belong to the same GPU.
   virtual void record(Event event, Stream stream) = 0;

@@ -4,12 +4,14 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/spin.hpp"
 #include "gpu/cpu/queue.hpp"
 #include "gpu/ordering.hpp"
 
@@ -38,13 +40,25 @@ class OverQueues : public Base {
   void wait_stream(Stream stream) override { end_of(stream).wait(); }
 
   Event create_event(int gpu) override { return {gpu, new Point}; }
+  Event create_timed_event(int gpu) override {
+    return {gpu, new Point{.time = std::make_shared<Clock::time_point>()}};
+  }
+  std::chrono::nanoseconds time_between(Event from, Event to) override {
+    return *point_of(to).time - *point_of(from).time;
+  }
   void destroy_event(Event event) override { delete &point_of(event); }
   void record(Event event, Stream stream) override {
     if (event.gpu != stream.gpu) {
       fail(APSE_ERR_BACKEND, "an event of GPU {} was recorded on a stream of GPU {}", event.gpu,
            stream.gpu);
     }
-    point_of(event) = end_of(stream);
+    Point& point = point_of(event);
+    if (point.time) {
+      point.time = std::make_shared<Clock::time_point>();  // An earlier record may still be queued.
+      queue_of(stream).push_brief([time = point.time] { *time = Clock::now(); });
+    }
+    point.queue = &queue_of(stream);
+    point.position = point.queue->end();
   }
   bool event_done(Event event) override { return point_of(event).reached(); }
   void wait_event(Event event) override { point_of(event).wait(); }
@@ -66,6 +80,7 @@ class OverQueues : public Base {
   struct Point {
     Queue* queue = nullptr;
     Queue::Position position{};
+    std::shared_ptr<Clock::time_point> time{};  ///< Set if the event is timed.
 
     [[nodiscard]] bool reached() const { return queue == nullptr || queue->reached(position); }
     void wait() const {

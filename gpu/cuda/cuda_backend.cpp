@@ -11,6 +11,7 @@
 #include "gpu/cuda/foreign.hpp"
 #include "gpu/cuda/kernels.hpp"
 #include "gpu/cuda/memory_half.hpp"
+#include "gpu/nvtx.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -21,6 +22,11 @@ using cuda::OpenCard;
 CUstream native(Stream stream) { return static_cast<CUstream>(stream.handle); }
 CUevent native(Event event) { return static_cast<CUevent>(event.handle); }
 CUlibrary native(Module module) { return static_cast<CUlibrary>(module.handle); }
+
+Stream named(Stream stream, const std::string& name) {
+  nvtx::name_stream(stream.handle, name.c_str());
+  return stream;
+}
 
 class CudaBackend final : public cuda::MemoryHalf {
  public:
@@ -63,12 +69,13 @@ class CudaBackend final : public cuda::MemoryHalf {
     return result == CUDA_SUCCESS ? std::optional{value} : std::nullopt;
   }
 
-  Stream create_stream(int gpu, const std::string& /*name*/) override {
-    return {gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part)};
+  Stream create_stream(int gpu, const std::string& name) override {
+    return named({gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part)}, name);
   }
-  Stream create_urgent_stream(int gpu, const std::string& /*name*/) override {
-    return {gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part,
-                                         OpenCard::kTopPriority)};
+  Stream create_urgent_stream(int gpu, const std::string& name) override {
+    return named({gpu, card(gpu).create_stream(gpus_[static_cast<std::size_t>(gpu)].part,
+                                               OpenCard::kTopPriority)},
+                 name);
   }
   void destroy_stream(Stream stream) override {
     const CurrentContext current = enter(stream.gpu);
@@ -87,11 +94,13 @@ class CudaBackend final : public cuda::MemoryHalf {
     doorbell_->wait_for(native(stream));
   }
 
-  Event create_event(int gpu) override {
-    const CurrentContext current = enter(gpu);
-    CUevent event{};
-    cu_.EventCreate(&event, CU_EVENT_DISABLE_TIMING);
-    return {gpu, event};
+  Event create_event(int gpu) override { return new_event(gpu, CU_EVENT_DISABLE_TIMING); }
+  Event create_timed_event(int gpu) override { return new_event(gpu, CU_EVENT_DEFAULT); }
+  std::chrono::nanoseconds time_between(Event from, Event to) override {
+    const CurrentContext current = enter(from.gpu);
+    float milliseconds = 0;
+    cu_.EventElapsedTime(&milliseconds, native(from), native(to));
+    return from_milliseconds(milliseconds);
   }
   void destroy_event(Event event) override {
     const CurrentContext current = enter(event.gpu);
@@ -197,6 +206,13 @@ class CudaBackend final : public cuda::MemoryHalf {
   void unload_module(Module module) override { cu_.LibraryUnload(native(module)); }
 
  private:
+  Event new_event(int gpu, unsigned flags) {
+    const CurrentContext current = enter(gpu);
+    CUevent event{};
+    cu_.EventCreate(&event, flags);
+    return {gpu, event};
+  }
+
   std::vector<Card> cards_;
   std::optional<cuda::Doorbell> doorbell_;
 };

@@ -57,6 +57,7 @@ namespace apse::impl::gpu::cuda {
   X(EventRecord, 2000)                   \
   X(EventQuery, 2000)                    \
   X(EventSynchronize, 2000)              \
+  X(EventElapsedTime, 2000)              \
   X(MemcpyHtoDAsync, 3020)               \
   X(MemcpyDtoHAsync, 3020)               \
   X(MemcpyDtoDAsync, 3020)               \

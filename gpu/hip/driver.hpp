@@ -50,6 +50,7 @@ namespace apse::impl::gpu::hip {
   X(EventRecord)                 \
   X(EventQuery)                  \
   X(EventSynchronize)            \
+  X(EventElapsedTime)            \
   X(MemcpyAsync)                 \
   X(Memcpy2DAsync)               \
   X(MemsetD8Async)               \

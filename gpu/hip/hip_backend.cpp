@@ -128,6 +128,18 @@ class HipBackend final : public Backend {
     hip_.EventCreateWithFlags(&event, hipEventDisableTiming | hipEventReleaseToSystem);
     return {gpu, event};
   }
+  Event create_timed_event(int gpu) override {
+    const CurrentDevice current = enter(gpu);
+    hipEvent_t event{};
+    hip_.EventCreateWithFlags(&event, hipEventDefault);
+    return {gpu, event};
+  }
+  std::chrono::nanoseconds time_between(Event from, Event to) override {
+    const CurrentDevice current = enter(from.gpu);
+    float milliseconds = 0;
+    hip_.EventElapsedTime(&milliseconds, native(from), native(to));
+    return from_milliseconds(milliseconds);
+  }
   void destroy_event(Event event) override {
     const CurrentDevice current = enter(event.gpu);
     hip_.EventDestroy(native(event));

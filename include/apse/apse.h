@@ -17,6 +17,7 @@
 #include <apse/atomic.h>
 #include <apse/base.h>
 #include <apse/collective.h>
+#include <apse/counters.h>
 #include <apse/element.h>
 #include <apse/event.h>
 #include <apse/future.h>
@@ -30,6 +31,7 @@
 #include <apse/scheduler.h>
 #include <apse/stream.h>
 #include <apse/task.h>
+#include <apse/trace.h>
 #include <apse/transfer.h>
 
 #endif

@@ -10,6 +10,7 @@
 #include <apse/atomic.hpp>
 #include <apse/coforall.hpp>
 #include <apse/collective.hpp>
+#include <apse/counters.hpp>
 #include <apse/domain.hpp>
 #include <apse/error.hpp>
 #include <apse/event.hpp>
@@ -23,5 +24,6 @@
 #include <apse/range.hpp>
 #include <apse/run.hpp>
 #include <apse/slice.hpp>
+#include <apse/trace.hpp>
 #include <apse/view.hpp>
 #include <apse/wire.hpp>

@@ -29,6 +29,8 @@ typedef struct apse_config {
   apse_switch bind;         /**< APSE_BIND: keep Apse's own threads near their GPU. */
   apse_mpi mpi;             /**< APSE_MPI: whether the job may have several locales. */
   int32_t mpi_comm;         /**< Set by apse_config_set_mpi_comm() of <apse/interop/mpi.h>. */
+  const char* trace;        /**< APSE_TRACE: the file for a timeline, or "" for none. */
+  apse_switch summary;      /**< APSE_SUMMARY: counters and advice on stderr at the end. */
 } apse_config;
 #define APSE_CONFIG_INIT APSE_STRUCT_INIT(apse_config)
 
@@ -71,7 +73,8 @@ APSE_API apse_status apse_serve(int32_t* has_served);
  */
 APSE_API uint64_t apse_generation(void);
 
-/** The settings in force. A limit that was never set reads 0. Set `config->size` first. */
+/** The settings in force. A limit or a trace that was never set reads 0, and `trace` lives as long
+ * as the runtime. Set `config->size` first. */
 APSE_API apse_status apse_get_config(apse_config* config);
 
 #endif

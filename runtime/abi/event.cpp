@@ -14,7 +14,7 @@ APSE_API apse_status apse_event_record(apse_event* out) {
 }
 
 APSE_API apse_status apse_event_query(apse_event event, int32_t* done) {
-  return with_task(__func__, [&](Task& task) {
+  return unheard(__func__, [&](Task& task) {
     const std::optional<Stamp> stamp = decode_event(task.runtime, event).stamp;
     required(done, "done") = !stamp || stamp->stream->passed(stamp->count) ? 1 : 0;
   });

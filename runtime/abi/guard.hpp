@@ -24,12 +24,22 @@ template <class Body>
   }
 }
 
-/// Likewise, for a body that takes the calling task.
+/// Likewise, for a body that takes the calling task. A trace leaves the call out.
 template <class Body>
-[[gnu::always_inline]] inline apse_status with_task(const char* call, Body body) noexcept {
+[[gnu::always_inline]] inline apse_status unheard(const char* call, Body body) noexcept {
   return guard(call, [&] {
     Task& task = current_task();
     task.timeline.begin_call();
+    body(task);
+  });
+}
+
+/// Likewise, for a call that a trace shows.
+template <class Body>
+[[gnu::always_inline]] inline apse_status with_task(const char* call, Body body) noexcept {
+  const void* const caller = __builtin_return_address(0);
+  return unheard(call, [&](Task& task) {
+    const Heard heard{task.timeline.watch().listener(), call, caller};
     body(task);
   });
 }
@@ -47,7 +57,7 @@ template <class Body>
 template <class Value, class Body>
 [[gnu::always_inline]] inline Value value_or(const char* call, Value on_error, Body body) noexcept {
   Value value = on_error;
-  with_task(call, [&](Task& task) { value = body(task); });
+  unheard(call, [&](Task& task) { value = body(task); });
   return value;
 }
 

@@ -61,7 +61,7 @@ APSE_API apse_status apse_unregister(apse_ptr range) {
 }
 
 APSE_API apse_status apse_find_block(const void* address, apse_ptr* start, size_t* bytes) {
-  return with_task(__func__, [&](Task& task) {
+  return unheard(__func__, [&](Task& task) {
     const Located holder =
         task.runtime.pools().holder_of(address_of(address)).value_or(Located::ordinary({}));
     required(start, "start") = {{task.runtime.locale(), holder.sublocale()}, holder.range.begin};
@@ -90,7 +90,7 @@ APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_ac
 }
 
 APSE_API apse_status apse_block_activity(apse_ptr block, const uint32_t** word) {
-  return with_task(__func__, [&](Task& task) {
+  return unheard(__func__, [&](Task& task) {
     const std::optional<Located> foreign = task.runtime.pools().foreign().find(
         task.runtime.sublocale_of(block.place), Range::of(block.addr, 1));
     required(word, "word") = (foreign ? *foreign->block : block_at(task, block)).uses.activity();

@@ -6,6 +6,7 @@
 #include "runtime/abi/guard.hpp"
 #include "runtime/process/background.hpp"
 #include "runtime/remote/transfers.hpp"
+#include "runtime/transfer/route.hpp"
 #include "runtime/transfer/strided.hpp"
 
 namespace apse::impl {
@@ -41,8 +42,10 @@ template <class Dst, class Src, class Act>
                                         ByMessage by_message, Act act) {
   const Endpoint to = resolve(task, "destination", dst, bytes, local_gpu_of(task, src));
   const Endpoint from = resolve(task, "source", src, bytes, local_gpu_of(task, dst));
-  if (to.near && from.near) return act(*to.near, *from.near);
-  by_message(task, FarCopy::contiguous(to, from));
+  counted(task, to, from, bytes, [&] {
+    if (to.near && from.near) return act(*to.near, *from.near);
+    by_message(task, FarCopy::contiguous(to, from));
+  });
 }
 
 /// Calls `act(dst, src)` with both ends checked, unless one is far or there is nothing to copy.
@@ -54,7 +57,8 @@ void with_ends(Task& task, Dst dst, Src src, std::size_t bytes, ByMessage by_mes
     return with_remote_ends(task, dst, src, bytes, by_message, act);
   }
   const Located to = locate(task, "destination", dst, bytes);
-  act(to, locate(task, "source", src, bytes));
+  const Located from = locate(task, "source", src, bytes);
+  counted(task, to, from, bytes, [&] { act(to, from); });
 }
 
 struct StridedCall {
@@ -97,8 +101,10 @@ void with_box(Task& task, const StridedCall& call, ByMessage by_message, Act act
   const Endpoint from = resolve_hull(call.src.place, End::src, call.dst);
   box->dst = to.as_seen_here(box->dst);
   box->src = from.as_seen_here(box->src);
-  if (to.near && from.near) return act(BoxCopy{*to.near, *from.near, *box});
-  by_message(task, {to, from, *box});
+  counted(task, to, from, box->bytes(), [&] {
+    if (to.near && from.near) return act(BoxCopy{*to.near, *from.near, *box});
+    by_message(task, {to, from, *box});
+  });
 }
 
 /// A copy into memory that it cannot borrow has waited for the data.

@@ -12,6 +12,7 @@ Node::Node(std::vector<apse_place> gpus)
   apse_config config = APSE_CONFIG_INIT;
   check(apse_get_config(&config));
   page_locked_limit_ = config.pinned_limit;
+  wants_lines_ = config.trace != nullptr || config.summary == APSE_ON;
   if (chpl_gpuBinary != nullptr) load_images();
 }
 

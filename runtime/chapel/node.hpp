@@ -31,6 +31,8 @@ class Node {
   Registrations& registrations() { return registrations_; }
   /// 0 if none was set.
   [[nodiscard]] std::uint64_t page_locked_limit() const { return page_locked_limit_; }
+  /// Whether a trace or a summary was asked for here.
+  [[nodiscard]] bool wants_lines() const { return wants_lines_; }
 
  private:
   void load_images();
@@ -42,6 +44,7 @@ class Node {
   std::deque<ImagePool> images_;
   Registrations registrations_;
   std::uint64_t page_locked_limit_ = 0;
+  bool wants_lines_ = false;
 };
 
 inline Node& node(Site site = {}) {

@@ -2,6 +2,7 @@
 
 #include <apse/scheduler.h>
 #include <apse/task.h>
+#include <apse/trace.h>
 
 #include <mutex>
 #include <shared_mutex>
@@ -51,17 +52,19 @@ Handles& handles() {
 
 }  // namespace
 
-TaskScope::TaskScope(Site site) : site_{site} {
-  node(site);
+TaskScope::TaskScope(Site site)
+    : site_{site}, sets_line_{node(site).wants_lines() && site.line > 0} {
   const void* const record = chpl_task_getInfoRuntime();
-  if (record == nullptr) return;
-  apse_task* const handle = handles().find_or_create(record, site);
-  if (handle == apse_task_attached()) return;
-  check(apse_task_attach(handle), site);
-  has_attached_ = true;
+  apse_task* const handle = record != nullptr ? handles().find_or_create(record, site) : nullptr;
+  if (handle != nullptr && handle != apse_task_attached()) {
+    check(apse_task_attach(handle), site);
+    has_attached_ = true;
+  }
+  if (sets_line_) apse_set_line(chpl_lookupFilename(site.file), site.line);
 }
 
 TaskScope::~TaskScope() {
+  if (sets_line_) apse_set_line(nullptr, 0);
   if (has_attached_) apse_task_detach();
 }
 

@@ -25,6 +25,7 @@ class TaskScope {
 
  private:
   Site site_;
+  bool sets_line_;
   bool has_attached_ = false;
 };
 

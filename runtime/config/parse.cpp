@@ -27,13 +27,17 @@ std::optional<int> power_of_two_for(std::string_view unit) {
 
 }  // namespace
 
-std::string normalized(std::string_view text) {
+std::string_view unwrapped(std::string_view text) {
   text = trimmed(text);
   // Files of variables, such as Docker's, keep the quotes that a shell would have removed.
   if (text.size() >= 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {
     text = trimmed(text.substr(1, text.size() - 2));
   }
-  std::string lower{text};
+  return text;
+}
+
+std::string normalized(std::string_view text) {
+  std::string lower{unwrapped(text)};
   for (char& letter : lower) {
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }

@@ -8,7 +8,9 @@
 
 namespace apse::impl {
 
-/// In lower case, without surrounding spaces or one pair of surrounding quotes.
+/// Without surrounding spaces or one pair of surrounding quotes.
+std::string_view unwrapped(std::string_view text);
+/// Likewise, and in lower case.
 std::string normalized(std::string_view text);
 
 // These take normalized text.

@@ -76,6 +76,18 @@ void for_each_setting(Visit visit) {
   visit("APSE_HOST_THREADS", "host_threads", kThreads, &apse_config::host_threads);
   visit("APSE_BIND", "bind", kSwitch, &apse_config::bind);
   visit("APSE_MPI", "mpi", kMpi, &apse_config::mpi);
+  visit("APSE_SUMMARY", "summary", kSwitch, &apse_config::summary);
+}
+
+constexpr const char* kTraceVariable = "APSE_TRACE";
+
+/// The one setting that is text. People also type it as a switch.
+std::string read_trace_path(const apse_config& config) {
+  if (config.trace != nullptr) return config.trace;
+  const char* const typed = std::getenv(kTraceVariable);  // NOLINT(concurrency-mt-unsafe)
+  if (typed == nullptr) return {};
+  const std::optional<bool> is_on = parse_switch(normalized(typed));
+  return std::string{!is_on ? unwrapped(typed) : *is_on ? "apse-trace.json" : ""};
 }
 
 /// 0 if the variable is unset or blank.
@@ -93,6 +105,7 @@ std::int64_t read_variable(const char* variable, const Kind& kind) {
 void warn_of_unknown_variables() {
   std::vector<std::string_view> known;
   for_each_setting([&](const char* variable, auto... /*rest*/) { known.emplace_back(variable); });
+  known.emplace_back(kTraceVariable);
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     const std::string_view name = assignment.substr(0, assignment.find('='));
@@ -142,7 +155,9 @@ Settings read_settings(const apse_config& config) {
           .check = merged.check == APSE_ON,
           .host_threads = unless_zero(merged.host_threads),
           .bind = merged.bind != APSE_OFF,
-          .mpi = read_mpi_setting(config)};
+          .mpi = read_mpi_setting(config),
+          .trace = read_trace_path(config),
+          .summary = merged.summary == APSE_ON};
 }
 
 void expect_agreement(const apse_config& wanted, const apse_config& running) {
@@ -151,6 +166,11 @@ void expect_agreement(const apse_config& wanted, const apse_config& running) {
   if (asked.mpi == APSE_MPI_AUTO) asked.mpi = APSE_MPI_UNSET;
   if (asked.mpi_comm != 0 && asked.mpi_comm != running.mpi_comm) {
     fail(APSE_ERR_CONFIG, "apse_config.mpi_comm is not the communicator that Apse is running on");
+  }
+  if (const std::string_view trace = running.trace != nullptr ? running.trace : "";
+      asked.trace != nullptr && asked.trace != trace) {
+    fail(APSE_ERR_CONFIG, R"(apse_config.trace is "{}", but Apse is already running with "{}")",
+         asked.trace, trace);
   }
   for_each_setting(
       [&](const char* /*variable*/, const char* name, const Kind& /*kind*/, auto field) {

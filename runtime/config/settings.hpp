@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string>
 
 namespace apse::impl {
 
@@ -20,6 +21,8 @@ struct Settings {
   std::optional<int> host_threads;
   bool bind = true;
   apse_mpi mpi = APSE_MPI_AUTO;
+  std::string trace{};  ///< Empty for none.
+  bool summary = false;
   /// How long a full pool waits for freed blocks that are still in use.
   std::chrono::milliseconds patience_for_memory{10'000};
   /// How long a process waits for the job's others on its node, to divide the cards with them.

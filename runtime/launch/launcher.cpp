@@ -28,6 +28,7 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
     if (shape.grid[0] == 0 || shape.grid[1] == 0 || shape.grid[2] == 0) return Return::queued;
     const apse_kernel::Code& code = code_here(kernel);
     if (code.signature) args = check_signature(*code.signature, args);
+    context_.timeline.watch().note_launch(here, kernel.name());
     if (kinds.are_plain()) return run({code.function, shape, args}) ? Return::queued : Return::done;
 
     const Marshaller::Call call{kernel, code, shape, args};
@@ -60,10 +61,13 @@ Launcher::Return Launcher::marshal_and_run(Marshaller& marshaller, const Marshal
 std::optional<Stamp> Launcher::run(const gpu::Launch& launch) {
   Timeline& timeline = context_.timeline;
   if (timeline.here() != APSE_HOST) {
-    return timeline.submit(timeline.here(), Work::kernel,
-                           [&](gpu::Stream stream) { context_.backend.launch(stream, launch); });
+    return timeline.submit(timeline.here(), Work::kernel, [&](gpu::Stream stream) {
+      context_.backend.launch(stream, launch);
+      timeline.watch().count_launch(stream.gpu);
+    });
   }
   timeline.wait_for_line();
+  timeline.watch().count_launch(APSE_HOST);
   // A helper thread is a task of its own, which no later wait of this one would reach.
   const auto join_helper = [&] {
     Timeline* const helper = find_timeline_();

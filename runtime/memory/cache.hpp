@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/spin.hpp"
+#include "runtime/diag/count.hpp"
 #include "runtime/memory/block.hpp"
 #include "runtime/memory/heap.hpp"
 
@@ -64,6 +65,10 @@ class alignas(128) Cache {
   void flush();
 
   Totals totals();
+
+  /// The owning task's allocations.
+  Count hits;
+  Count misses;
 
  private:
   static constexpr int kMostLooks = 16;

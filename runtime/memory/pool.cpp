@@ -44,7 +44,16 @@ Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
   Block* block = reuse_pending(cache, timeline, request);
   if (block == nullptr) block = heap_.carve(request);
   if (block == nullptr) block = reuse_own_blocks(cache, request, timeline.yield());
-  return block != nullptr ? *block : grow_or_recover(request, timeline.yield());
+  if (block != nullptr) {
+    cache.hits.add();
+    return *block;
+  }
+  Listener* const listener = timeline.watch().listener();
+  const Heard heard{listener, "pool miss", nullptr};
+  block = &grow_or_recover(request, timeline.yield());
+  cache.misses.add();
+  if (listener != nullptr) listener->note_pool_miss(request.bytes);
+  return *block;
 }
 
 Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) const {
@@ -185,6 +194,14 @@ void Pool::add_to(apse_pool_stats& stats) {
   stats.live_blocks += heap.blocks - std::min(heap.blocks, freed.blocks);
   stats.driver_allocations += heap.slabs_taken;
   stats.driver_frees += heap.slabs_given_back;
+}
+
+void Pool::add_to(apse_counters& counters) {
+  for (const Cache* const cache : caches()) {
+    counters.pool_hits += cache->hits.get();
+    counters.pool_misses += cache->misses.get();
+  }
+  if (spec_.space.kind != gpu::Space::Kind::pageable) counters.peak_bytes = budget_.peak_held;
 }
 
 apse_pool_stats Pool::stats_of_budget() {

@@ -1,6 +1,7 @@
 // One kind of memory at one place: a shared heap, and a cache for each task in front of it.
 #pragma once
 
+#include <apse/counters.h>
 #include <apse/memory.h>
 
 #include <memory>
@@ -42,6 +43,7 @@ class Pool {
   /// Throws APSE_ERR_NO_MEMORY.
   Block& allocate(Cache& cache, Timeline& timeline, Request request) {
     Block* const cached = cache.take_idle(request);
+    if (cached != nullptr) cache.hits.add();
     Block& block = cached != nullptr ? *cached : find_block(cache, timeline, request);
     block.bytes = request.bytes;
     block.born = timeline.now();
@@ -62,6 +64,8 @@ class Pool {
 
   /// Adds this pool's share to `stats`, having asked the driver about pending blocks.
   void add_to(apse_pool_stats& stats);
+  /// Asks no driver.
+  void add_to(apse_counters& counters);
 
  private:
   [[nodiscard]] bool on_device() const { return spec_.space.kind == gpu::Space::Kind::device; }

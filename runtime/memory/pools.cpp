@@ -175,6 +175,13 @@ apse_pool_stats Pools::stats(int sublocale) const {
   return stats;
 }
 
+void Pools::add_to(apse_counters& counters, int sublocale) const {
+  for (Pool* const pool : pools_at(sublocale, &PoolsOfGpu::device, &PoolsOfGpu::pinned)) {
+    pool->add_to(counters);
+  }
+  if (sublocale == APSE_HOST) pageable_->add_to(counters);
+}
+
 void Pools::trim(int sublocale, std::uint64_t keep_bytes) const {
   if (lender_ != nullptr) lender_->settle();
   for (Pool* const pool : pools_at(sublocale, &PoolsOfGpu::device, &PoolsOfGpu::pinned)) {

@@ -60,6 +60,7 @@ class Pools {
   [[nodiscard]] std::optional<Located> holder_of(Address address) const;
 
   [[nodiscard]] apse_pool_stats stats(int sublocale) const;
+  void add_to(apse_counters& counters, int sublocale) const;
   void trim(int sublocale, std::uint64_t keep_bytes) const;
   /// One line for each place that has live blocks.
   [[nodiscard]] std::vector<std::string> leaks() const;

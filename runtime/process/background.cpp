@@ -18,6 +18,7 @@ Stamp run_in_background(Task& task, std::span<const Stamp> also_after,
             ignore_failure([&] { helper.finish(); });
             task.runtime.give_back(helper);
           }};
+          const Heard heard{helper.timeline.watch().listener(), "in the background", nullptr};
           work(helper);
           helper.timeline.fence();
         } catch (...) {

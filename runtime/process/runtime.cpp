@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+#include "runtime/diag/observer.hpp"
 #include "runtime/future/continuations.hpp"
 #include "runtime/process/task.hpp"
 #include "runtime/remote/mappings.hpp"
@@ -60,7 +62,10 @@ Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestB
     offer_services(*this, *world());
     if (bed.offer_services) bed.offer_services(*world());
   }
+  std::unique_ptr<TraceFile> trace;
+  if (locale_ == 0 && !settings.trace.empty()) trace = std::make_unique<TraceFile>(settings.trace);
   job_->introduce(gpu_count_, static_cast<int>(topology_.permitted_cpus().size()));
+  observer_ = Observer::start(*this, std::move(trace), settings.summary);
   if (world() == nullptr) return;
   world()->before_closing([this] {
     ignore_failure([this] { streams_.wait_for_background(); });
@@ -83,7 +88,9 @@ apse_config Runtime::config() const {
           .host_threads = workers_.threads(),
           .bind = settings_.bind ? APSE_ON : APSE_OFF,
           .mpi = settings_.mpi,
-          .mpi_comm = job_->mpi_comm()};
+          .mpi_comm = job_->mpi_comm(),
+          .trace = settings_.trace.empty() ? nullptr : settings_.trace.c_str(),
+          .summary = settings_.summary ? APSE_ON : APSE_OFF};
 }
 
 int Runtime::gpu_of(apse_place place) const {
@@ -112,6 +119,8 @@ void Runtime::fail_on(apse_place place) const {
        place.locale, locale_);
 }
 
+Listener* Runtime::new_listener() { return observer_ ? &observer_->new_listener() : nullptr; }
+
 Task& Runtime::take_task() {
   const std::lock_guard lock{tasks_mutex_};
   if (idle_tasks_.empty()) return *tasks_.emplace_back(std::make_unique<Task>(*this));
@@ -133,6 +142,9 @@ std::vector<Task*> Runtime::all_tasks() {
 }
 
 void Runtime::wind_down() {
+  const ScopeExit report{[this] {
+    if (observer_) ignore_failure([this] { observer_->finish(); });
+  }};
   for (Task* const task : all_tasks()) task->timeline.begin_call();  // Counts its foreign work.
   streams_.drain();
   if (settings_.check) {

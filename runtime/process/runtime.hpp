@@ -30,7 +30,9 @@
 namespace apse::impl {
 
 class Continuations;
+class Listener;
 class Mappings;
+class Observer;
 struct Task;
 
 /// Where tests can change what the runtime starts on.
@@ -99,6 +101,8 @@ class Runtime {
   }
   [[nodiscard]] int gpu_of(apse_place place) const;
 
+  /// For a new task. Null if nothing watches this run.
+  Listener* new_listener();
   Task& take_task();
   /// The task has finished.
   void give_back(Task& task);
@@ -130,6 +134,7 @@ class Runtime {
   std::vector<Uses> far_uses_{static_cast<std::size_t>(job_->locale_count())};
   apse_kernel::Loader kernels_;
   Images images_;
+  std::unique_ptr<Observer> observer_;
   std::mutex tasks_mutex_;
   std::vector<std::unique_ptr<Task>> tasks_;
   std::vector<Task*> idle_tasks_;

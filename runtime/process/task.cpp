@@ -8,6 +8,7 @@ void Task::finish() {
   const ScopeExit forget{[this] {
     timeline.verdicts().clear();
     launcher.halts().clear();
+    timeline.watch().finish();
   }};
   works_for.reset();
   last_entered = 0;

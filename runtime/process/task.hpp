@@ -24,6 +24,7 @@ struct alignas(128) Task {
                of.pack_kernel(), timeline,   allocator},
         launcher{algorithms, this_threads_timeline} {
     timeline.verdicts().gather_with([this] { launcher.halts().seal(timeline.verdicts()); });
+    timeline.watch().set_listener(of.new_listener());
   }
 
   static Timeline* this_threads_timeline() {

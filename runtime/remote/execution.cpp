@@ -105,6 +105,7 @@ Outcome run_here(Task& task, comm::ByteView request) {
 Outcome run_as_new_task(comm::ByteView request) {
   Task& task = current_task();
   const bool was_in_coforall = std::exchange(task.is_in_coforall, true);
+  const Heard heard{task.timeline.watch().listener(), "body of an on", nullptr};
   Outcome outcome = run_here(task, request);
   apse_task::detach();
   attempt(outcome, [&] { task.finish(); });

@@ -56,7 +56,7 @@ Mappings::Mappings(const Neighbourhood& around, const Settings& settings)
 }
 
 // If the runtime fails to start, the world outlives it.
-Mappings::~Mappings() { world_.before_leaving({}); }
+Mappings::~Mappings() { world_.forget_steps_before_leaving(); }
 
 Lender* Mappings::lender() const { return exports_.get(); }
 

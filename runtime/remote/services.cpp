@@ -1,6 +1,7 @@
 #include "runtime/remote/services.hpp"
 
 #include "runtime/atomic/atomics.hpp"
+#include "runtime/diag/counters.hpp"
 #include "runtime/process/runtime.hpp"
 #include "runtime/remote/execution.hpp"
 #include "runtime/remote/far_pools.hpp"
@@ -12,6 +13,7 @@ namespace apse::impl {
 
 void offer_services(Runtime& runtime, comm::World& world) {
   offer_inquiries(runtime, world);
+  offer_counters(runtime, world);
   offer_execution(world);
   offer_pools(world);
   offer_transfers(world);

@@ -71,6 +71,8 @@ void Stream::queue_held() {
   if (!is_holding_.load(std::memory_order_relaxed)) return;
   const ScopeExit lower{[this] { is_holding_.store(false, std::memory_order_release); }};
   try {
+    const HeardWork heard{held_.listener,
+                          {handle_, id_, StreamWork::Kind::held_puts, held_.dst.bytes()}};
     held_.backend->copy(handle_, held_.dst.begin, held_.src, held_.dst.bytes(),
                         gpu::Direction::to_device);
   } catch (const Failure& refusal) {
@@ -145,6 +147,7 @@ void Stream::mark(std::uint64_t count) {
   ScopeExit discard{[&] { ignore_failure([&] { ordering_.destroy_event(mark.event); }); }};
   ordering_.record(mark.event, handle_);
   discard.dismiss();
+  events_recorded_.add();
   const std::lock_guard lock{marks_lock_};
   marks_.splice(marks_.end(), fresh);
   marked_.store(mark.count);

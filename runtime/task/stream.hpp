@@ -13,6 +13,8 @@
 
 #include "base/spin.hpp"
 #include "gpu/backend.hpp"
+#include "runtime/diag/count.hpp"
+#include "runtime/diag/listener.hpp"
 
 namespace apse::impl {
 
@@ -46,6 +48,7 @@ struct Upload {
   Range dst;
   Address src = 0;
   LateFailure* owner = nullptr;  ///< Hears if the driver refuses it.
+  Listener* listener = nullptr;
 };
 
 /// One task at a time submits to a stream; every other member is thread-safe. A stream lives until
@@ -67,6 +70,7 @@ class alignas(128) Stream {
   [[nodiscard]] int gpu() const { return handle_.gpu; }
   [[nodiscard]] void* native() const { return handle_.handle; }
   [[nodiscard]] std::uint32_t id() const { return id_; }
+  [[nodiscard]] std::uint64_t events_recorded() const { return events_recorded_.get(); }
   [[nodiscard]] Stamp end() { return {this, submitted_.load(std::memory_order_acquire)}; }
 
   /// Queues `operation(gpu::Stream)` behind the stamps `after`, which are of the same Ordering.
@@ -187,6 +191,7 @@ class alignas(128) Stream {
 
   std::mutex recording_;  ///< Keeps marks and the held copy in the stream's order.
   Upload held_;
+  Count events_recorded_;
   SpinLock marks_lock_;    ///< Never held across a driver call.
   std::list<Mark> marks_;  ///< By rising count.
 };

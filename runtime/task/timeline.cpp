@@ -237,6 +237,7 @@ std::optional<Stamp> Timeline::gather_frontier() {
 
 void Timeline::wait(Stamp stamp) const {
   if (stamp.known_passed()) return;
+  const Heard waiting = watch_.wait_at(stamp.stream->gpu());
   if (yield_) {
     while (!stamp.stream->passed(stamp.count)) yield_();
     return;

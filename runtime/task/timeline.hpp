@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/spin.hpp"
+#include "runtime/diag/watch.hpp"
 #include "runtime/task/by_sublocale.hpp"
 #include "runtime/task/stamp_set.hpp"
 #include "runtime/task/stream.hpp"
@@ -66,7 +67,8 @@ class Timeline {
   /// Queues `operation(gpu::Stream)` as the next operation of the current line.
   template <class Operation>
   Stamp submit(int gpu, Work work, Operation operation) {
-    const Stamp stamp = advance(stream(gpu).submit(line_->frontier.all(), work, operation));
+    const auto timed = watch_.timed(stream(gpu).id(), work == Work::kernel, operation);
+    const Stamp stamp = advance(stream(gpu).submit(line_->frontier.all(), work, timed));
     if (work == Work::kernel) note_kernel(stamp, pool_.tick());
     return stamp;
   }
@@ -74,6 +76,7 @@ class Timeline {
   /// As submit(), but see Stream::hold().
   Stamp hold(int gpu, Upload upload) {
     upload.owner = &verdicts_.inbox();
+    upload.listener = watch_.listener();
     const Stamp stamp = advance(stream(gpu).hold(line_->frontier.all(), upload));
     // Work that the application queues by itself would overtake it.
     if (needs_care_) stamp.stream->release_held();
@@ -128,6 +131,7 @@ class Timeline {
   /// A GPU on which the line has unfinished work, if there is one.
   std::optional<int> busy_gpu() const;
 
+  [[nodiscard]] Watch& watch() const { return watch_; }
   [[nodiscard]] Tick now() const { return pool_.now(); }
 
   /// Kernels launched after `time` that this task launched or follows, in any line, and that may
@@ -185,6 +189,7 @@ class Timeline {
 
   StreamPool& pool_;
   const int gpu_count_;
+  mutable Watch watch_{gpu_count_};
   bool needs_care_ = false;  ///< A stream is exposed, or the task is yielding.
   bool is_yielding_ = false;
   // Stacks whose popped entries keep their storage.

@@ -107,6 +107,7 @@ void* hip_entry_point(std::string_view name) {
       APSE_ALIKE(hipDeviceGetPCIBusId),
       APSE_ALIKE(hipDeviceTotalMem),
       APSE_ALIKE(hipEventDestroy),
+      APSE_ALIKE(hipEventElapsedTime),
       APSE_ALIKE(hipEventQuery),
       APSE_ALIKE(hipEventRecord),
       APSE_ALIKE(hipEventSynchronize),

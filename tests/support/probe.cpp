@@ -54,6 +54,12 @@ class Probe::Wrapper final : public Backend {
   }
 
   Event create_event(int gpu) override { return noting(Call::create_event).create_event(gpu); }
+  Event create_timed_event(int gpu) override {
+    return noting(Call::create_event).create_timed_event(gpu);
+  }
+  std::chrono::nanoseconds time_between(Event from, Event to) override {
+    return noting(Call::other).time_between(from, to);
+  }
   void destroy_event(Event event) override { noting(Call::other).destroy_event(event); }
   void record(Event event, Stream stream) override {
     if (event.gpu != stream.gpu)

@@ -135,6 +135,15 @@ CUresult cuEventQuery(CUevent handle) {
   });
 }
 
+// Nothing here takes time.
+CUresult cuEventElapsedTime(float* milliseconds, CUevent from, CUevent to) {
+  return serve([&] {
+    require(current_event(from).stream && current_event(to).stream, CUDA_ERROR_INVALID_HANDLE,
+            "an event was never recorded");
+    *milliseconds = 0;
+  });
+}
+
 CUresult cuEventSynchronize(CUevent event) {
   return serve([&] { wait_for(current_event(event)); });
 }

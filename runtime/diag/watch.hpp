@@ -1,0 +1,84 @@
+// What is known of one task's doings: always its counts, and on request a listener.
+#pragma once
+
+#include <apse/counters.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "runtime/diag/count.hpp"
+#include "runtime/diag/listener.hpp"
+#include "runtime/task/by_sublocale.hpp"
+
+namespace apse::impl {
+
+/// For the task's thread, except add_to(). The counts go on from one task to the next.
+class Watch {
+ public:
+  explicit Watch(int gpu_count) : rows_{gpu_count} {}
+
+  [[nodiscard]] Listener* listener() const { return listener_; }
+  void set_listener(Listener* listener) { listener_ = listener; }
+
+  void count_launch(int sublocale) { row(sublocale).launches.add(); }
+  void count_copy(int sublocale, apse_route route, std::size_t bytes) {
+    Traffic& traffic = row(sublocale).routes[static_cast<std::size_t>(route)];
+    traffic.copies.add();
+    traffic.bytes.add(bytes);
+  }
+  /// Counts a wait, which lasts as long as the result.
+  [[nodiscard]] Heard wait_at(int sublocale) {
+    row(sublocale).waits.add();
+    return {listener_, sublocale};
+  }
+  void add_to(apse_counters& counters, int sublocale) const;
+
+  void note_launch(int sublocale, std::string_view kernel) const {
+    if (listener_ != nullptr) [[unlikely]]
+      listener_->note_launch(sublocale, kernel);
+  }
+
+  /// `operation(gpu::Stream)`, with its time on the GPU reported. One without state queues nothing.
+  template <class Operation>
+  auto timed(std::uint32_t stream_id, bool is_kernel, Operation& operation) const {
+    return [=, this, &operation](gpu::Stream stream) {
+      const HeardWork heard{
+          std::is_empty_v<Operation> ? nullptr : listener_,
+          {stream, stream_id, is_kernel ? StreamWork::Kind::kernel : StreamWork::Kind::other}};
+      operation(stream);
+    };
+  }
+
+  void begin_range(const char* name, const char* file, int line);
+  void end_range();
+  /// The task ends, and with it its ranges and its source line.
+  void finish();
+
+ private:
+  struct Traffic {
+    Count copies;
+    Count bytes;
+  };
+  struct alignas(128) Row {
+    Count launches;
+    Count waits;
+    std::array<Traffic, APSE_ROUTE_MESSAGE + 1> routes;
+  };
+
+  Row& row(int sublocale) {
+    Row* const known = rows_[sublocale].load(std::memory_order_relaxed);
+    return known != nullptr ? *known : add_row(sublocale);
+  }
+  Row& add_row(int sublocale);
+
+  Listener* listener_ = nullptr;
+  BySublocale<std::atomic<Row*>> rows_;  ///< Most tasks use few of them.
+  std::vector<std::unique_ptr<Row>> storage_;
+  int open_ranges_ = 0;
+};
+
+}  // namespace apse::impl
