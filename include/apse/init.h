@@ -31,6 +31,7 @@ typedef struct apse_config {
   int32_t mpi_comm;         /**< Set by apse_config_set_mpi_comm() of <apse/interop/mpi.h>. */
   const char* trace;        /**< APSE_TRACE: the file for a timeline, or "" for none. */
   apse_switch summary;      /**< APSE_SUMMARY: counters and advice on stderr at the end. */
+  int32_t reserved;         /**< 0. Padding here could look like a field to another version. */
 } apse_config;
 #define APSE_CONFIG_INIT APSE_STRUCT_INIT(apse_config)
 

@@ -90,7 +90,8 @@ apse_config Runtime::config() const {
           .mpi = settings_.mpi,
           .mpi_comm = job_->mpi_comm(),
           .trace = settings_.trace.empty() ? nullptr : settings_.trace.c_str(),
-          .summary = settings_.summary ? APSE_ON : APSE_OFF};
+          .summary = settings_.summary ? APSE_ON : APSE_OFF,
+          .reserved = 0};
 }
 
 int Runtime::gpu_of(apse_place place) const {
