@@ -16,12 +16,20 @@ target_compile_definitions(apse_bench_settings INTERFACE
   APSE_BENCH_MPI=$<BOOL:${APSE_HAS_MPI}>
   APSE_BENCH_HIP=$<BOOL:${APSE_HAS_HIPCC}> APSE_BENCH_PYTORCH=$<TARGET_EXISTS:apse_bench_pytorch>)
 
+# What needs no running Apse: results, options and reports.
+add_library(apse_bench_reports STATIC
+  harness/result.cpp harness/wishes.cpp ../runtime/config/parse.cpp
+  report/charts.cpp report/compare.cpp report/csv.cpp report/files.cpp report/html.cpp
+  report/json_reader.cpp report/json_writer.cpp report/svg.cpp report/svg_canvas.cpp
+  report/text.cpp report/wording.cpp)
+target_include_directories(apse_bench_reports PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(apse_bench_reports PUBLIC apse_headers fmt::fmt nlohmann_json::nlohmann_json)
+
 add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
-                          harness/report_json.cpp harness/report_text.cpp harness/result.cpp
-                          harness/wishes.cpp ../runtime/config/parse.cpp)
-target_include_directories(apse-bench PRIVATE ${PROJECT_SOURCE_DIR})
+                          harness/session.cpp)
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
+target_link_libraries(apse-bench PRIVATE apse_bench_reports apse_gups)
 if(APSE_HAS_MPI)
   target_link_libraries(apse-bench PRIVATE apse_mpi)
 endif()
@@ -64,3 +72,24 @@ apse_program_test(apse-bench.SweepsWhateverTheSetting RUN apse-bench loop --quic
                        "results.0.baselines.Apse without pools=${number}"
                        "results.0.skipped.GPU baselines=.*CPU back end" results.2.name=loop/chapel/1
                        results.17.name=loop/on/8)
+apse_program_test(apse-bench.HonoursItsOptions
+                  RUN apse-bench machine/pairs copy --quick --json --gpus 3 --repeat 2 --sizes "1.5 KiB, 64k"
+                  JSON results.0.name=copy/pinned/up/1536B results.1.name=copy/pinned/up/64KiB
+                       results.1.repeats=2 results.8.name=machine/pairs/latency
+                       results.10.name=machine/pairs/64KiB results.10.matrix.values.3.2=${number})
+apse_program_test(apse-bench.ScalesOverTheGivenCounts RUN apse-bench scaling/forall --quick --json --gpus 1,3
+                  JSON results.1.name=scaling/forall/strong/3 results.1.task_seconds.Apse.2=${number}
+                       results.3.name=scaling/forall/weak/3)
+apse_program_test(apse-bench.GoesOnAfterAFailure RUN apse-bench isolation launch --quick --out failed
+                  ENV APSE_PINNED_LIMIT=1MiB EXIT 1 JSON_FILE failed/results.json
+                  JSON failures.0.benchmark=isolation failures.0.message=.*limit.* results.0.name=launch/.*)
+apse_program_test(apse-bench.RefusesABadSize RUN apse-bench copy --sizes 1MiB,lots EXIT 2
+                  PRINTS "--sizes: 'lots'")
+set(stored ${PROJECT_SOURCE_DIR}/tests/bench/first_format.json)
+apse_program_test(apse-bench.ReportsFromAFile RUN apse-bench report ${stored} --out again
+                  PRINTS "H200.*loop/on/4" JSON_FILE again/results.json JSON machine.backend=cuda)
+apse_program_test(apse-bench.Compares RUN apse-bench compare ${stored} ${stored}
+                  PRINTS "loop/on/4.*0 better, 0 worse")
+apse_program_test(apse-bench.RefusesToCompareWhatIsNoReport
+                  RUN apse-bench compare ${stored} ${CMAKE_CURRENT_LIST_FILE} EXIT 2
+                  PRINTS "CMakeLists.txt: .*line 1")

@@ -3,83 +3,90 @@
 #include <CLI/CLI.hpp>
 
 #include <filesystem>
-#include <fstream>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <system_error>
 #include <vector>
 
-#include "harness/benchmark.hpp"
-#include "harness/report.hpp"
+#include "harness/session.hpp"
 #include "program.hpp"
+#include "report/report.hpp"
 
 namespace {
 
-constexpr const char* kReportFile = "results.json";
-
 struct Options {
-  std::string name;
+  std::vector<std::string> words;
   std::string out;
+  std::optional<std::string> gpus;
+  std::optional<std::string> sizes;
+  std::optional<int> repeat;
   bool quick = false;
   bool json = false;
 };
 
 void add_options(CLI::App& app, Options& options) {
-  std::vector<std::string> names{"all", "scaling"};
-  for (const auto& benchmark : bench::benchmarks()) names.push_back(benchmark.first);
-  app.add_option("NAME", options.name, "What to measure")->required()->check(CLI::IsMember(names));
+  app.add_option("NAME", options.words,
+                 "What to measure: all, a group such as scaling or machine, or benchmarks")
+      ->required();
   app.add_flag("--quick", options.quick, "Take a few short samples");
-  app.add_option("--out", options.out, fmt::format("Write the JSON to DIR/{}", kReportFile))
+  app.add_option("--gpus", options.gpus, "Sublocales to measure on: up to N, or just those listed")
+      ->type_name("N|N,N...");
+  app.add_option("--sizes", options.sizes, "Bytes to measure with, as in 4096,1MiB,1.5G")
+      ->type_name("LIST");
+  app.add_option("--repeat", options.repeat, "Samples of each row")->check(CLI::Range(1, 100'000));
+  app.add_option("--out", options.out, "Write JSON, CSV, a page of plots and each plot to DIR")
       ->type_name("DIR");
   app.add_flag("--json", options.json, "Print one JSON object");
+  app.footer(fmt::format(
+      "Instead of measuring:\n"
+      "  apse-bench report FILE [--out DIR]  Print a stored result file, and draw its plots again\n"
+      "  apse-bench compare FILE FILE        Show what changed between two\n\n"
+      "Benchmarks: {}",
+      bench::benchmark_names()));
 }
 
-/// Finds a bad directory before the measuring, and leaves an earlier report as it is.
-std::filesystem::path writable_report_path(const std::filesystem::path& directory) {
-  std::error_code failure;
-  std::filesystem::create_directories(directory, failure);
-  std::filesystem::path path = directory / kReportFile;
-  if (!std::ofstream{path, std::ios::app}) {
-    throw std::invalid_argument{"--out: cannot write " + path.string() +
-                                (failure ? ": " + failure.message() : "")};
+void expect_files(const Options& options, std::size_t count, const char* usage) {
+  if (options.words.size() != 1 + count || options.quick || options.gpus || options.sizes ||
+      options.repeat) {
+    throw std::invalid_argument{std::string{"usage: apse-bench "} + usage};
   }
-  return path;
 }
 
-void run_chosen(const Options& options, const bench::Context& context) {
-  for (const auto& [name, benchmark] : bench::benchmarks()) {
-    if (options.name != "all" && options.name != name && !name.starts_with(options.name + '/'))
-      continue;
-    if (context.machine.locale == 0 || benchmark.locales == bench::Locales::all)
-      benchmark.run(context);
+void show_stored(const Options& options) {
+  expect_files(options, 1, "report FILE [--out DIR] [--json]");
+  const std::filesystem::path stored = options.words[1];
+  const bench::Report report = bench::read_report(stored);
+  if (const std::filesystem::path out = options.out; !out.empty()) {
+    bench::prepare_directory(out);
+    // The original may have fields that this version does not know.
+    std::error_code absent;
+    const bool is_in_place =
+        equivalent(stored, out, absent) || equivalent(stored, out / bench::kJsonFile, absent);
+    if (!is_in_place) bench::write_json(report, out);
+    bench::write_renderings(report, out);
   }
+  if (options.json) return fmt::print("{}", bench::json_report(report));
+  fmt::print("{}", bench::heading_text(report));
+  for (const bench::Result& result : report.results) fmt::print("{}", bench::result_text(result));
+  fmt::print("{}", bench::summary_text(report));
+}
+
+void compare_stored(const Options& options) {
+  expect_files(options, 2, "compare FILE FILE [--json]");
+  if (!options.out.empty()) throw std::invalid_argument{"--out: compare writes no files"};
+  const bench::Report before = bench::read_report(options.words[1]);
+  const bench::Report after = bench::read_report(options.words[2]);
+  fmt::print("{}", (options.json ? bench::comparison_json : bench::comparison_text)(before, after));
 }
 
 void run(const Options& options) {
-  const bench::Machine machine = bench::survey_machine();
-  if (machine.locale != 0) {
-    return run_chosen(options, {machine, options.quick, [](const bench::Result& /*unused*/) {}});
-  }
-  const auto path = options.out.empty() ? "" : writable_report_path(options.out);
-
-  std::vector<bench::Result> results;
-  const auto report = [&](const bench::Result& result) {
-    if (!options.json) bench::print_result(result);
-    // A row's closure may own streams, which must not outlive its benchmark.
-    for (bench::Row* row : results.emplace_back(result).rows()) row->measure = nullptr;
-  };
-  if (!options.json) bench::print_heading(machine, options.quick);
-  run_chosen(options, {machine, options.quick, report});
-
-  const std::string json = bench::json_report(machine, options.quick, results);
-  if (options.json) {
-    fmt::print("{}", json);
-  } else {
-    bench::print_summary(results);
-  }
-  if (!path.empty() && !(std::ofstream{path} << json << std::flush)) {
-    throw std::runtime_error{"cannot write " + path.string()};
-  }
+  if (options.words.front() == "report") return show_stored(options);
+  if (options.words.front() == "compare") return compare_stored(options);
+  bench::Wishes wishes{.repeat = options.repeat};
+  if (options.gpus) wishes.gpus = bench::parse_gpu_counts(*options.gpus);
+  if (options.sizes) wishes.sizes = bench::parse_sizes(*options.sizes);
+  bench::run_session({options.words, wishes, options.quick, options.json, options.out});
 }
 
 }  // namespace

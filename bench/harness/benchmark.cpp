@@ -10,8 +10,8 @@ std::vector<int> Context::gpu_counts() const {
 }
 
 int Context::gpus_for_each_locale() const {
-  if (machine.locales == 1 || !wishes.gpus.empty()) return gpu_counts().back();
-  return machine.cards;
+  if (!wishes.gpus.empty()) return wishes.gpus.back();
+  return machine.has_gpu() ? machine.cards : 2;
 }
 
 // Not inline: GCC and hipcc would give the static different names, and so make two.

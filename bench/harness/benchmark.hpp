@@ -39,10 +39,13 @@ struct Context {
     return chosen;
   }
 
+  /// On the CPU back end, and in a quick run.
+  [[nodiscard]] bool is_small() const { return quick || !machine.has_gpu(); }
+
   /// The numbers of sublocales to measure at, in ascending order: those of `--gpus`, or else
   /// doubling up to all cards. A lone card is split instead.
   [[nodiscard]] std::vector<int> gpu_counts() const;
-  /// What each locale starts for a benchmark that spans the job.
+  /// For a benchmark that spans the job: the most of `--gpus`, or else all cards, whole.
   [[nodiscard]] int gpus_for_each_locale() const;
 };
 

@@ -12,6 +12,8 @@
 namespace bench {
 namespace {
 
+std::optional<int> wished_repeats;
+
 double take_sample(const Row& row) {
   try {
     return row.measure();
@@ -32,7 +34,10 @@ void warm_up(const std::vector<Row*>& rows) {
   }
 }
 
+void override_repeats(std::optional<int> repeats) { wished_repeats = repeats; }
+
 void interleave(std::vector<Row*> rows, int repeats) {
+  repeats = wished_repeats.value_or(repeats);
   std::erase_if(rows, [](const Row* row) { return !row->skipped.empty(); });
   std::mt19937 random{static_cast<std::uint32_t>(repeats)};
   for (int repeat = 0; repeat < repeats; ++repeat) {

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "harness/result.hpp"
@@ -33,6 +34,9 @@ void warm_up(const std::vector<Row*>& rows);
 /// Adds `repeats` samples to each row. The rows take turns, in a new order each time, so that drift
 /// and the wake of another row fall on all alike.
 void interleave(std::vector<Row*> rows, int repeats);
+
+/// From now on interleave() takes that many samples, whatever it is asked for.
+void override_repeats(std::optional<int> repeats);
 
 /// Times the stretch that all tasks of a team run together. Each calls start() and stop() once.
 class TeamClock {

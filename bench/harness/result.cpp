@@ -18,9 +18,19 @@ double quantile(std::vector<double> samples, double fraction) {
 
 }  // namespace
 
+void Row::add_task_seconds(const std::vector<double>& seconds) {
+  // A warm-up leaves no sample behind, so its times get no weight in the end.
+  const double weight = 1 / static_cast<double>(samples.size() + 1);
+  task_seconds.resize(seconds.size());
+  for (std::size_t task = 0; task < seconds.size(); ++task) {
+    task_seconds[task] = std::lerp(task_seconds[task], seconds[task], weight);
+  }
+}
+
 double Row::median() const { return quantile(samples, 0.5); }
 
 double Row::spread() const {
+  if (digest) return digest->spread;
   const double range = quantile(samples, 0.75) - quantile(samples, 0.25);
   return range == 0 ? 0 : range / median();
 }
@@ -32,6 +42,12 @@ Row skipped_row(std::string name, std::string reason) {
 std::vector<Row*> Result::rows() {
   std::vector<Row*> all{&apse};
   for (Row& baseline : baselines) all.push_back(&baseline);
+  return all;
+}
+
+std::vector<const Row*> Result::rows() const {
+  std::vector<const Row*> all{&apse};
+  for (const Row& baseline : baselines) all.push_back(&baseline);
   return all;
 }
 

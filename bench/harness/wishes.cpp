@@ -54,14 +54,16 @@ std::vector<int> parse_gpu_counts(std::string_view list) {
 }
 
 std::vector<std::size_t> parse_sizes(std::string_view list) {
-  return parse_list<std::size_t>(
-      list, "--sizes",
-      "a size of 8 bytes or more, such as 4096, 64M or 1.5GiB; commas separate the sizes",
-      [](std::string_view text) -> std::optional<std::size_t> {
-        const std::optional<std::uint64_t> bytes = apse::impl::parse_bytes(text);
-        if (!bytes || *bytes < sizeof(std::uint64_t)) return std::nullopt;
-        return apse::impl::round_up(*bytes, sizeof(std::uint64_t));
-      });
+  return parse_list<std::size_t>(list, "--sizes",
+                                 "a size of 8 bytes or more, such as 4096, 64M or 1.5GiB. Separate "
+                                 "sizes by commas, and quote a list that has spaces",
+                                 [](std::string_view text) -> std::optional<std::size_t> {
+                                   const std::optional<std::uint64_t> bytes =
+                                       apse::impl::parse_bytes(text);
+                                   if (!bytes || *bytes < sizeof(std::uint64_t))
+                                     return std::nullopt;
+                                   return apse::impl::round_up(*bytes, sizeof(std::uint64_t));
+                                 });
 }
 
 std::string size_name(std::size_t bytes) {

@@ -1,6 +1,11 @@
+# apse-bench runs it too.
+add_library(apse_gups STATIC)
+apse_kernels(apse_gups random_access.cpp)
+target_include_directories(apse_gups INTERFACE .)
+target_link_libraries(apse_gups PUBLIC Apse::apse)
+
 add_executable(gups main.cpp)
-apse_kernels(gups random_access.cpp)
-target_link_libraries(gups PRIVATE apse_program nlohmann_json::nlohmann_json)
+target_link_libraries(gups PRIVATE apse_gups apse_program nlohmann_json::nlohmann_json)
 
 apse_usage_tests(gups --log-size 10)
 # tests/remote runs it as a job of several locales.

@@ -17,21 +17,23 @@ namespace {
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 
-struct Size {
-  const char* name;
-  std::size_t bytes;
-  int samples;
-};
+std::vector<std::size_t> copy_sizes(const Context& context) {
+  std::vector<std::size_t> sizes{8,        4 * kKiB,  64 * kKiB,  256 * kKiB, kMiB,
+                                 4 * kMiB, 32 * kMiB, 256 * kMiB, 1024 * kMiB};
+  const std::size_t largest = context.quick ? 4 * kMiB : 32 * kMiB;
+  if (context.is_small()) std::erase_if(sizes, [&](std::size_t bytes) { return bytes > largest; });
+  return context.wishes.sizes_or(sizes);
+}
 
-constexpr std::array kSizes{Size{"8B", 8, 51},
-                            Size{"4KiB", 4 * kKiB, 51},
-                            Size{"64KiB", 64 * kKiB, 21},
-                            Size{"256KiB", 256 * kKiB, 21},
-                            Size{"1MiB", kMiB, 21},
-                            Size{"4MiB", 4 * kMiB, 15},
-                            Size{"32MiB", 32 * kMiB, 9},
-                            Size{"256MiB", 256 * kMiB, 5},
-                            Size{"1GiB", 1024 * kMiB, 3}};
+/// Large copies are slow, and steady.
+int samples_for(std::size_t bytes) {
+  constexpr std::array<std::pair<std::size_t, int>, 5> kUpTo{
+      {{4 * kKiB, 51}, {kMiB, 21}, {4 * kMiB, 15}, {32 * kMiB, 9}, {256 * kMiB, 5}}};
+  for (const auto& [most, samples] : kUpTo) {
+    if (bytes <= most) return samples;
+  }
+  return 3;
+}
 
 /// From this size, pageable copies should leave the driver's single thread far behind.
 constexpr std::size_t kLargeBytes = 256 * kMiB;
@@ -81,42 +83,41 @@ class Link {
 };
 
 Result compare_at(const Context& context, Link& ours, Link& theirs, Memory memory, bool is_upload,
-                  Size size) {
+                  std::size_t bytes) {
   const std::string kind = memory == Memory::pinned ? "pinned" : "pageable";
   Result result{
-      "copy/" + kind + (is_upload ? "/up/" : "/down/") + size.name,
+      "copy/" + kind + (is_upload ? "/up/" : "/down/") + size_name(bytes),
       "GB/s",
       (is_upload ? "copy to a GPU from " : "copy from a GPU to ") + kind + " memory, and wait",
-      ours.row(memory, is_upload, size.bytes),
-      {theirs.row(memory, is_upload, size.bytes)}};
+      ours.row(memory, is_upload, bytes),
+      {theirs.row(memory, is_upload, bytes)}};
   if (context.machine.has_gpu()) {
-    const bool should_lead = memory == Memory::pageable && size.bytes >= kLargeBytes &&
+    const bool should_lead = memory == Memory::pageable && bytes >= kLargeBytes &&
                              context.machine.cpus >= kStagingThreads;
     result.baselines[0].target = at_least(should_lead ? 3 : 0.95);
   } else {
     result.baselines.push_back(skipped_gpu_baselines());
   }
-  // Smaller sizes have warmed everything that a large one uses.
-  if (size.bytes < kLargeBytes) warm_up(result.rows());
+  // The usual smaller sizes have warmed everything that a large one uses.
+  if (bytes < kLargeBytes || !context.wishes.sizes.empty()) warm_up(result.rows());
   // Page-locked copies are quick, and a close race needs more samples.
-  const int samples = memory == Memory::pinned ? std::max(size.samples, 31) : size.samples;
+  const int samples =
+      memory == Memory::pinned ? std::max(samples_for(bytes), 31) : samples_for(bytes);
   interleave(result.rows(), context.quick ? 3 : samples);
   return result;
 }
 
 void run(const Context& context) {
-  const std::size_t largest = context.quick               ? 4 * kMiB
-                              : context.machine.has_gpu() ? kSizes.back().bytes
-                                                          : 32 * kMiB;
+  const std::vector<std::size_t> sizes = copy_sizes(context);
+  const std::size_t largest = sizes.back();
   apse::run(context.config(1), [&] {
     const Words pageable = allocate_pageable(largest / sizeof(Word));
     Link ours{apse_mover(), pageable, largest / sizeof(Word)};
     Link theirs{baseline_mover(context.machine), pageable, largest / sizeof(Word)};
     for (const Memory memory : {Memory::pinned, Memory::pageable}) {
       for (const bool is_upload : {true, false}) {
-        for (const Size size : kSizes) {
-          if (size.bytes > largest) break;
-          context.report(compare_at(context, ours, theirs, memory, is_upload, size));
+        for (const std::size_t bytes : sizes) {
+          context.report(compare_at(context, ours, theirs, memory, is_upload, bytes));
         }
       }
     }

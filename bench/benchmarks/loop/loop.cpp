@@ -63,7 +63,8 @@ class Trial {
   void measure() {
     // Without a GPU the row that runs apart is the main baseline, and restarts are cheap:
     // alternate.
-    const int stints = context_.machine.has_gpu() || context_.quick ? 1 : 4;
+    const int stints =
+        context_.machine.has_gpu() || context_.quick || context_.wishes.repeat ? 1 : 4;
     for (int stint = 0; stint < stints; ++stint) {
       measure_apart(repeats() / stints);
       measure_together(repeats() / stints);
@@ -89,7 +90,9 @@ class Trial {
   /// Seconds for each task, summed over the repeats.
   using T1 = std::vector<double>;
 
-  [[nodiscard]] int repeats() const { return context_.quick ? 3 : 20; }
+  [[nodiscard]] int repeats() const {
+    return context_.wishes.repeat.value_or(context_.quick ? 3 : 20);
+  }
   [[nodiscard]] int rounds_per_repeat() const { return context_.quick ? 256 : 2'000; }
 
   [[nodiscard]] std::string name(const char* what) const {
@@ -100,8 +103,8 @@ class Trial {
                     decltype(Variant::make_worker) apse_worker,
                     const std::vector<Variant>& others) {
     Result result{name(construct), "us",
-                  fmt::format("time a round on {} sublocale(s), {}; {} rounds, fewer in slow rows",
-                              sublocales_, manner, repeats() * rounds_per_repeat()),
+                  fmt::format("time a round, {}; {} sublocale(s), {} rounds, fewer in slow rows",
+                              manner, sublocales_, repeats() * rounds_per_repeat()),
                   row({fmt::format("Apse, {}", construct), apse_worker})};
     for (const Variant& other : others) result.baselines.push_back(row(other));
     return result;
@@ -155,13 +158,14 @@ class Trial {
 
   /// Beside the samples that the first baseline and the replays gave among the waiting rows.
   [[nodiscard]] Result through_chapel(const char* what, const Row& calls) const {
-    Result result{name(what),
-                  "us",
-                  fmt::format("time a round on {} sublocale(s) through libapse-chapel, waiting "
-                              "each round; the calls are inferred, not compiled by Chapel",
-                              sublocales_),
-                  calls,
-                  {waiting_.baselines[0]}};
+    Result result{
+        name(what),
+        "us",
+        fmt::format("time a round through libapse-chapel, waiting each round; the calls are "
+                    "inferred, not compiled by Chapel; {} sublocale(s)",
+                    sublocales_),
+        calls,
+        {waiting_.baselines[0]}};
     if (context_.machine.has_gpu()) result.baselines[0].target = at_most(1.25);
     for (std::size_t i = 0; i < baselines_.waiting.size(); ++i) {
       if (baselines_.waiting[i].replays_chapel) result.baselines.push_back(waiting_.baselines[i]);
@@ -186,8 +190,12 @@ class Trial {
     Result result{name("t1-balance"),
                   "ratio",
                   "time spent making host arrays (t1), slowest task over fastest",
-                  {.name = waiting_.apse.name, .samples = {imbalance(t1_by_row_[0])}},
-                  {{.name = waiting_.baselines[0].name, .samples = {imbalance(t1_by_row_[1])}}}};
+                  {.name = waiting_.apse.name,
+                   .samples = {imbalance(t1_by_row_[0])},
+                   .task_seconds = t1_by_row_[0]},
+                  {{.name = waiting_.baselines[0].name,
+                    .samples = {imbalance(t1_by_row_[1])},
+                    .task_seconds = t1_by_row_[1]}}};
     set_target_if_cpus_suffice(result, at_most(1.25), sublocales_, context_.machine);
     return result;
   }
@@ -209,7 +217,8 @@ class Trial {
 void run(const Context& context) {
   // Otherwise malloc returns its pages to the kernel in every round, which would flatter Apse.
   mallopt(M_TRIM_THRESHOLD, 64 << 20);  // NOLINT(concurrency-mt-unsafe)
-  for (const int sublocales : {1, 2, 4, 8}) {
+  const std::vector<int>& wished = context.wishes.gpus;
+  for (const int sublocales : wished.empty() ? doubling_up_to(8) : wished) {
     try {
       Trial trial{context, sublocales};
       trial.measure();

@@ -20,7 +20,8 @@
 namespace bench::remote {
 namespace {
 
-constexpr std::size_t kWordsPerMiB = std::size_t{1024} * 1024 / sizeof(Word);
+/// Below this a put takes microseconds, so a sample needs many.
+constexpr std::size_t kSmallBytes = std::size_t{256} << 10U;
 
 struct Load {
   std::string name;
@@ -33,8 +34,8 @@ struct Load {
 
 class Pair {
  public:
-  Pair(const Context& context, std::size_t most_words)
-      : context_{context}, marks_(most_words), words_{most_words} {}
+  Pair(const Context& context, const std::vector<std::size_t>& sizes)
+      : context_{context}, sizes_{sizes}, words_{sizes.back() / sizeof(Word)}, marks_(words_) {}
 
   void on_a_node() {
     const Way ours = by_apse(words_);
@@ -64,16 +65,18 @@ class Pair {
 
  private:
   [[nodiscard]] std::vector<Load> loads(std::size_t large_repeats) const {
-    return {{"8B", 1, context_.quick ? 20U : 500U, 21},
-            {fmt::format("{}MiB", words_ / kWordsPerMiB), words_, large_repeats, 9}};
+    std::vector<Load> all;
+    for (const std::size_t bytes : sizes_) {
+      Load& load = all.emplace_back(Load{size_name(bytes), bytes / sizeof(Word), large_repeats, 9});
+      if (bytes < kSmallBytes) load = {load.name, load.words, context_.quick ? 20U : 500U, 21};
+    }
+    return all;
   }
 
   Result result_for(const char* route, const char* how, const Way& ours, const Load& load) {
-    const bool share_a_card = context_.machine.has_gpu() &&
-                              std::string{gpu_info({0, 0}).pci_id} == gpu_info({1, 0}).pci_id;
     return {fmt::format("remote/{}/{}", route, load.name), load.is_for_latency() ? "us" : "GB/s",
             fmt::format("put from GPU to GPU between two locales, {}, and wait{}", how,
-                        share_a_card ? "; both are on one card" : ""),
+                        share_a_card({{0, 0}, {1, 0}}) ? "; both are on one card" : ""),
             row(ours, load)};
   }
 
@@ -117,8 +120,9 @@ class Pair {
   }
 
   const Context& context_;
+  const std::vector<std::size_t>& sizes_;
+  const std::size_t words_;  ///< In the largest.
   std::vector<Word> marks_;
-  const std::size_t words_;
   Word rounds_ = 0;
 };
 
@@ -126,14 +130,14 @@ class Pair {
 
 void measure_pair(const Context& context) {
   const std::size_t mebibytes = context.quick ? 4 : context.machine.has_gpu() ? 256 : 32;
+  const std::vector<std::size_t> sizes = context.wishes.sizes_or({sizeof(Word), mebibytes << 20U});
   for (const auto& [transport, measure] : {std::pair{APSE_TRANSPORT_AUTO, &Pair::on_a_node},
                                            std::pair{APSE_TRANSPORT_MPI, &Pair::as_messages}}) {
-    apse_config config = context.config(1);
-    config.mpi_comm = 0;
+    apse_config config = context.job_config(1);
     config.transport = transport;
     const apse::runtime running{config};
     try {
-      Pair pair{context, mebibytes * kWordsPerMiB};
+      Pair pair{context, sizes};
       (pair.*measure)();
     } catch (const std::exception& failure) {
       fmt::print(stderr, "remote, on locale {}: {}\n", context.machine.locale, failure.what());

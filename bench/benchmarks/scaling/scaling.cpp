@@ -20,12 +20,7 @@ const char* name_of(Mode mode) { return mode == Mode::strong ? "strong" : "weak"
 void sample_with(Row& row, Run run) {
   row.measure = [&row, run = std::move(run)] {
     const Sample sample = run();
-    // A warm-up leaves no sample behind, so its times get no weight in the end.
-    const double weight = 1 / static_cast<double>(row.samples.size() + 1);
-    row.task_seconds.resize(sample.task_seconds.size());
-    for (std::size_t task = 0; task < row.task_seconds.size(); ++task) {
-      row.task_seconds[task] += (sample.task_seconds[task] - row.task_seconds[task]) * weight;
-    }
+    row.add_task_seconds(sample.task_seconds);
     return sample.work / sample.seconds;
   };
 }

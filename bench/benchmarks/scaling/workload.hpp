@@ -44,7 +44,7 @@ struct Trial {
   /// How many times larger the problem is than on one GPU.
   [[nodiscard]] std::int64_t scale() const { return mode == Mode::weak ? std::ssize(gpus) : 1; }
   /// On the CPU back end, and in a quick run.
-  [[nodiscard]] bool is_small() const { return context.quick || !context.machine.has_gpu(); }
+  [[nodiscard]] bool is_small() const { return context.is_small(); }
 };
 
 struct Sample {

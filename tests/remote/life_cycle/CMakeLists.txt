@@ -77,6 +77,8 @@ if(APSE_PROGRAMS)
   set(bench ${launch} -n 2 $<TARGET_FILE:apse-bench> --quick)
   apse_job_test(BenchMeasuresBothRoutes RUN ${bench} remote
                 PRINTS "remote/node/8B.*remote/messages/4MiB.*Every answer was right")
+  apse_job_test(BenchSpansTheJob RUN ${bench} machine scaling/forall
+                PRINTS "gups.* 2 rank.*1:g1.*forall/weak/ranks/2.*Every answer was right")
   apse_job_test(BenchRunsTheRestAlone RUN ${bench} launch
                 PRINTS "^Apse [^E]*Every answer was right[^E]*$")
 endif()

@@ -1,0 +1,73 @@
+// The report for a spreadsheet: a line for each row, each cell of a matrix, and each failure.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "report/report.hpp"
+
+namespace bench {
+namespace {
+
+/// A spreadsheet would run text that starts like a formula, quoted or not.
+std::string text_cell(std::string_view text) {
+  if (text.empty()) return "";
+  std::string cell = "\"";
+  const std::size_t first = text.find_first_not_of(' ');
+  if (first != std::string_view::npos && text.find_first_of("=+-@\t\r\n") == first) cell += '\'';
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+std::string number_cell(double value) {
+  return std::isfinite(value) ? fmt::format("{}", value) : "";
+}
+
+std::string csv_line(const Result& result, const Row& row) {
+  const bool ran = !row.samples.empty();
+  const std::optional<Comparison> comparison = compare(result, row);
+  const bool is_judged = comparison && row.target;
+  const auto bound = [&](bool is_upper) {
+    return is_judged && row.target->is_upper == is_upper ? number_cell(row.target->bound) : "";
+  };
+  return fmt::format(
+      "{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", text_cell(result.name), text_cell(row.name),
+      text_cell(result.unit), ran ? number_cell(row.median()) : "",
+      row.repeats() > 1 ? number_cell(row.spread()) : "",
+      row.repeats() > 0 ? std::to_string(row.repeats()) : "",
+      comparison && &row != &result.apse ? number_cell(comparison->ratio) : "", bound(true),
+      bound(false), is_judged ? fmt::format("{}", comparison->met()) : "", result.parts_of_one_card,
+      text_cell(row.skipped), text_cell(result.description));
+}
+
+std::string matrix_lines(const Result& result) {
+  std::string lines;
+  const Matrix& matrix = result.matrix;
+  for (std::size_t from = 0; from < matrix.labels.size(); ++from) {
+    for (std::size_t to = 0; to < matrix.labels.size(); ++to) {
+      lines += csv_line(result, {.name = matrix.labels[from] + " to " + matrix.labels[to],
+                                 .samples = {matrix.values[from][to]},
+                                 .digest = Digest{0, 0}});
+    }
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::string csv_report(const Report& report) {
+  std::string text =
+      "result,row,unit,median,spread,repeats,ratio,at_most,at_least,met,parts_of_one_card,"
+      "skipped,description\r\n";
+  for (const Result& result : report.results) {
+    for (const Row* row : result.rows()) text += csv_line(result, *row);
+    text += matrix_lines(result);
+  }
+  for (const Report::Failure& failure : report.failures) {
+    const Result failed{failure.benchmark, "", "",
+                        skipped_row("Apse", "failed: " + failure.message)};
+    text += csv_line(failed, failed.apse);
+  }
+  return text;
+}
+
+}  // namespace bench
