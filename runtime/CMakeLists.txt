@@ -6,6 +6,7 @@ target_sources(apse_objects PRIVATE
   launch/argument_ring.cpp launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp
   launch/launcher.cpp launch/marshaller.cpp launch/reduction.cpp launch/references.cpp
   launch/built_in_kernel.cpp
+  abi/loop.cpp launch/fiber.cpp launch/team.cpp
   memory/block.cpp memory/cache.cpp memory/foreign_ranges.cpp memory/free_ranges.cpp
   memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
   process/backend_choice.cpp process/background.cpp process/coforall.cpp process/lifecycle.cpp

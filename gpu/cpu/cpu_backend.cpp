@@ -152,7 +152,7 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     const auto entry = reinterpret_cast<apse_host_entry>(launch.function);
     auto args = std::make_shared<const cpu::SavedArguments>(launch.args);
     queue_of(stream).push([this, entry, shape = launch.shape, args = std::move(args)] {
-      cpu::run_grid(workers_, entry, shape, args->data());
+      cpu::run_grid_as_gpu(workers_, entry, shape, args->data());
     });
   }
 

@@ -2,12 +2,37 @@
 
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "base/failure.hpp"
+#include "base/scope_exit.hpp"
 #include "base/units.hpp"
 #include "gpu/argument_pointers.hpp"
 
 namespace apse::impl::gpu::cpu {
+namespace {
+
+thread_local bool is_playing_a_gpu = false;
+
+}  // namespace
+
+bool plays_a_gpu() { return is_playing_a_gpu; }
+
+void run_grid_as_gpu(Workers& workers, apse_host_entry entry, const apse_shape& shape,
+                     void* const* args) {
+  struct Kernel {
+    apse_host_entry entry;
+    void* const* args;
+  } kernel{entry, args};
+  const apse_host_entry play = [](const apse_block* block, void* const* wrapped) {
+    const ScopeExit stop{
+        [before = std::exchange(is_playing_a_gpu, true)] { is_playing_a_gpu = before; }};
+    const Kernel& played = *static_cast<const Kernel*>(*wrapped);
+    played.entry(block, played.args);
+  };
+  void* const wrapped = &kernel;
+  run_grid(workers, play, shape, &wrapped);
+}
 
 void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args,
               const std::function<void()>& after_blocks) {

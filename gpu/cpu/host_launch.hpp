@@ -18,6 +18,12 @@ namespace apse::impl::gpu::cpu {
 void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, void* const* args,
               const std::function<void()>& after_blocks = {});
 
+/// Likewise, for a kernel that was sent to one of the back end's GPUs.
+void run_grid_as_gpu(Workers& workers, apse_host_entry entry, const apse_shape& shape,
+                     void* const* args);
+/// Whether this thread is inside a block of such a kernel.
+bool plays_a_gpu();
+
 /// The arguments of a launch, copied so that it can run later.
 class SavedArguments {
  public:

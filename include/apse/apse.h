@@ -26,6 +26,7 @@
 #include <apse/info.h>
 #include <apse/init.h>
 #include <apse/launch.h>
+#include <apse/loop.h>
 #include <apse/memory.h>
 #include <apse/remote.h>
 #include <apse/scheduler.h>

@@ -7,6 +7,7 @@
 
 #include <apse/algorithm.hpp>
 #include <apse/array.hpp>
+#include <apse/assert.hpp>
 #include <apse/atomic.hpp>
 #include <apse/coforall.hpp>
 #include <apse/collective.hpp>

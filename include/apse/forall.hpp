@@ -1,21 +1,101 @@
 // Parallel loops.
 #pragma once
 
-#include <apse/launch.h>
-
+#include <apse/assert.hpp>
+#include <apse/block.hpp>
 #include <apse/detail/compiler.hpp>
-#include <apse/detail/host_loop.hpp>
-#include <apse/detail/loop_kernel.hpp>
-#include <apse/error.hpp>
-#include <apse/place.hpp>
+#include <apse/detail/loops.hpp>
+#include <apse/domain.hpp>
+#include <apse/global_ptr.hpp>
+#include <apse/reducers.hpp>
+#include <apse/tuning.hpp>
 
+#include <concepts>
 #include <cstdint>
+#include <tuple>
 #include <type_traits>
 
 namespace apse {
+
+template <reducer... R>
+struct reduce_with {
+  std::tuple<R&...> variables;
+};
+template <reducer... R>
+struct reduce_into {
+  std::tuple<global_ptr<R>...> targets;
+};
+
+/// For `forall`, which then waits for the loop and merges its results into these variables. If it
+/// throws, they are unchanged.
+template <reducer... R>
+[[nodiscard]] reduce_with<R...> with(R&... variables) requires(sizeof...(R) > 0) {
+  return {{variables...}};
+}
+
+/// For `forall`, which then overwrites these objects with its results, in task order. On a GPU it
+/// does not wait, and they are page-locked or within that GPU's reach.
+template <reducer... R>
+[[nodiscard]] reduce_into<R...> into(global_ptr<R>... targets) requires(sizeof...(R) > 0) {
+  return {{targets...}};
+}
+
+namespace detail {
+
+template <bool kReduces, int N>
+auto walk_over(const domain<N>& indices) {
+  using plain = std::conditional_t<N == 1, line_walk, tile_walk<N>>;
+  return std::conditional_t<kReduces, sweep_walk<N>, plain>{indices};
+}
+template <bool kReduces>
+auto walk_over(range indices) {
+  return walk_over<kReduces>(domain<1>{indices});
+}
+template <bool kReduces>
+auto walk_over(std::int64_t count) {
+  return walk_over<kReduces>(range{0, count});
+}
+template <bool kReduces, class Shared, int N>
+auto walk_over(const block_domain<Shared, N>& blocks) {
+  return block_walk<Shared, N>{blocks};
+}
+
+template <class>
+inline constexpr bool is_block_domain = false;
+template <class Shared, int N>
+inline constexpr bool is_block_domain<block_domain<Shared, N>> = true;
+
+template <class>
+inline constexpr bool is_domain = false;
+template <int N>
+inline constexpr bool is_domain<domain<N>> = true;
+
+template <class>
+inline constexpr bool is_reduction = false;
+template <class... R>
+inline constexpr bool is_reduction<reduce_with<R...>> = true;
+template <class... R>
+inline constexpr bool is_reduction<reduce_into<R...>> = true;
+
+/// A function becomes a pointer to it.
+template <class Body>
+using stored_body = std::conditional_t<std::is_function_v<Body>, Body*, Body>;
+
+}  // namespace detail
+
+/// What `forall` runs over: a count, a range, a domain, or blocks().
+template <class Indices>
+concept loop_indices = std::convertible_to<Indices, std::int64_t> || std::same_as<Indices, range> ||
+    detail::is_domain<Indices> || detail::is_block_domain<Indices>;
+
+/// What with() and into() return.
+template <class Results>
+concept loop_results = detail::is_reduction<Results>;
+
 inline namespace APSE_DETAIL_COMPILER {
 
-/// Runs `body(i)` for each i in [first, last), in parallel, here. An empty range runs nothing.
+/// Runs `body(i, j, ...)` for each of the indices, in parallel, here. If there are none, or the
+/// count is negative, nothing runs. Over blocks(), whose size is their own, `options` do nothing.
 ///
 /// On a GPU the body is an APSE_KERNEL lambda or functor that captures by value, and this returns
 /// once the kernel is queued. A body with no code for that GPU is an error.
@@ -23,28 +103,51 @@ inline namespace APSE_DETAIL_COMPILER {
 /// On a host it may also be a plain lambda or a function. The loop follows this task's earlier
 /// operations and returns when it is done; what its body queued is done by the task's next fence.
 /// If the body throws, the loop ends early and rethrows the first exception.
-template <class Body>
-requires(!std::is_function_v<Body>) void forall(std::int64_t first, std::int64_t last,
-                                                const Body& body) {
-  const std::uint64_t count =
-      last > first ? static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(first) : 0;
-  const detail::loop_bounds bounds{first, count};
-  if (here().is_host()) {
-    detail::host_loop{bounds, body}.run();
-  } else {
-    detail::launch_loop(bounds, body);
-  }
+template <loop_indices Indices, class Body>
+void forall(const Indices& indices, tuning options, const Body& body) {
+  const detail::stored_body<Body>& callable = body;
+  detail::run_loop(detail::loop_site{options}, detail::walk_over<false>(indices), callable);
 }
 
-template <class Result, class Index>
-void forall(std::int64_t first, std::int64_t last, Result (&function)(Index)) {
-  forall(first, last, &function);
+/// Likewise, where the body's last parameters are references to reducers of its thread's own, which
+/// it only adds to. The same loop at the same place always gives the same bits, and on the CPU it
+/// does so with any number of threads.
+template <loop_indices Indices, class... R, class Body>
+void forall(const Indices& indices, tuning options, const reduce_with<R...>& results,
+            const Body& body) {
+  const detail::stored_body<Body>& callable = body;
+  const auto run = [&](R&... variables) {
+    detail::reduce_to_variables(detail::loop_site{options}, detail::walk_over<true>(indices),
+                                callable, variables...);
+  };
+  std::apply(run, results.variables);
 }
 
-/// Likewise, for each i in [0, count).
+template <loop_indices Indices, class... R, class Body>
+void forall(const Indices& indices, tuning options, const reduce_into<R...>& results,
+            const Body& body) {
+  const detail::stored_body<Body>& callable = body;
+  const auto run = [&](global_ptr<R>... targets) {
+    detail::reduce_to_memory(detail::loop_site{options}, detail::walk_over<true>(indices), callable,
+                             targets...);
+  };
+  std::apply(run, results.targets);
+}
+
+template <loop_indices Indices, class Body>
+void forall(const Indices& indices, const Body& body) {
+  forall(indices, tuning{}, body);
+}
+
+template <loop_indices Indices, loop_results Results, class Body>
+void forall(const Indices& indices, const Results& results, const Body& body) {
+  forall(indices, tuning{}, results, body);
+}
+
+/// For each i in [first, last).
 template <class Body>
-void forall(std::int64_t count, const Body& body) {
-  forall(0, count, body);
+void forall(std::int64_t first, std::int64_t last, const Body& body) {
+  forall(range{first, last}, body);
 }
 
 }  // namespace APSE_DETAIL_COMPILER

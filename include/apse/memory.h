@@ -26,7 +26,12 @@ APSE_API apse_status apse_alloc(apse_place where, size_t bytes, apse_ptr* out);
 
 enum {
   APSE_ALLOC_PAGEABLE = 1, /**< On a host: ordinary memory, outside the page-locked limit. */
-  APSE_ALLOC_NEAR_GPU = 2  /**< On a host: from the NUMA node of `near_gpu`. */
+  APSE_ALLOC_NEAR_GPU = 2, /**< On a host: from the NUMA node of `near_gpu`. */
+  /**
+   * Alone, on the caller's locale: from Apse's own reserve, which is outside the limits and stays
+   * pooled under APSE_CHECK. For the short-lived temporaries of one operation.
+   */
+  APSE_ALLOC_SCRATCH = 4
 };
 
 typedef struct apse_alloc_options {

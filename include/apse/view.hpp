@@ -2,6 +2,7 @@
 #pragma once
 
 #include <apse/detail/compiler.hpp>
+#include <apse/detail/view_checks.hpp>
 #include <apse/domain.hpp>
 #include <apse/range.hpp>
 
@@ -53,6 +54,10 @@ struct view_step<layout::strided> {
 }  // namespace detail
 
 /// An address and the indices that it serves. It owns nothing and never waits.
+///
+/// For the CPU to touch a GPU's elements is an error, and so under APSE_CHECK is an index outside
+/// the domain: APSE_ERR_HALT, as from APSE_ASSERT. Raw pointers, from data() or begin(), check
+/// nothing, so that a host can hand them to a GPU's libraries.
 template <class T, int N = 1, layout kLayout = layout::rows>
 class view {
   static constexpr bool is_flat = N == 1 && kLayout == layout::rows;
@@ -68,13 +73,13 @@ class view {
   /// `data` is the element at `indices.first()`, and `pitches` are the distances in elements
   /// between neighbours in each dimension. They must suit the layout.
   view(T* data, const apse::domain<N>& indices, const point<N>& pitches, bool is_on_gpu)
-      : data_{data}, indices_{indices}, is_on_gpu_{is_on_gpu} {
+      : data_{data}, indices_{indices}, reach_{detail::reach_of(is_on_gpu)} {
     for (int d = 0; d < N; ++d) steps_[d] = detail::view_step<kLayout>::of(indices[d], pitches[d]);
   }
 
   template <class Mutable, class = std::enable_if_t<std::is_same_v<const Mutable, T>>>
   APSE_KERNEL constexpr view(const view<Mutable, N, kLayout>& other)  // NOLINT(*-explicit-*): as T*
-      : data_{other.data_}, indices_{other.indices_}, is_on_gpu_{other.is_on_gpu_} {
+      : data_{other.data_}, indices_{other.indices_}, reach_{other.reach_} {
     for (int d = 0; d < N; ++d) steps_[d] = other.steps_[d];
   }
 
@@ -87,6 +92,7 @@ class view {
     return (*this)[point<1>{index}];
   }
   APSE_KERNEL constexpr T& operator[](const point<N>& index) const {
+    if (!std::is_constant_evaluated()) detail::check_access(reach_, indices_, index);
     std::int64_t offset = 0;
     for (int d = 0; d < N; ++d) {
       const std::int64_t from_first = index[d] - indices_[d].first();
@@ -109,7 +115,7 @@ class view {
   T* data_ = nullptr;
   apse::domain<N> indices_;
   detail::view_step<kLayout> steps_[N];  // NOLINT(*-c-arrays): as in point
-  bool is_on_gpu_ = false;
+  detail::reach reach_ = detail::reach::anywhere;
 };
 
 /// A view of any slice, or of an array whose domain has strides.

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <span>
+#include <string_view>
 #include <utility>
 
 #include "base/text.hpp"
@@ -14,11 +16,22 @@ constexpr std::size_t kWordsInAPage = 64;
 /// With this many words in use, the driver is asked about the oldest.
 constexpr std::size_t kWordsBeforePolling = 256;
 
+apse_halt_record& record_around(std::uint64_t* word) {
+  return *reinterpret_cast<apse_halt_record*>(word);
+}
+
 }  // namespace
 
 Halt Halts::halt_for(const Watch& watch, std::uint64_t word) {
   const HaltSite site{static_cast<std::int32_t>(word),
                       static_cast<std::int32_t>(word >> 32 & 0x7fff'ffff)};
+  apse_halt_record& record = record_around(watch.word);
+  if (std::atomic_ref{record.is_claimed}.load(std::memory_order_relaxed) != 0) {
+    return {site,
+            fmt::format(
+                "kernel {} on {} halted: {}", *watch.kernel, sublocale_text(watch.sublocale),
+                std::string_view{record.message, strnlen(record.message, sizeof record.message)})};
+  }
   return {site, fmt::format("kernel {} on {} halted with code {} at line {}", *watch.kernel,
                             sublocale_text(watch.sublocale), site.code, site.line)};
 }
@@ -44,13 +57,14 @@ Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   if (watched_ == watches_.size()) {
     if (watched_ == pages_.size() * kWordsInAPage) {
       pages_.push_back(
-          allocator_.buffer(pools_.staging_near(0), kWordsInAPage * sizeof(std::uint64_t)));
+          allocator_.buffer(pools_.staging_near(0), kWordsInAPage * sizeof(apse_halt_record)));
     }
-    watches_.push_back(
-        {reinterpret_cast<std::uint64_t*>(pages_.back()->address()) + watched_ % kWordsInAPage});
+    auto* const records = reinterpret_cast<apse_halt_record*>(pages_.back()->address());
+    watches_.push_back({&records[watched_ % kWordsInAPage].word});
   }
   Watch& watch = watches_[watched_++];
   *watch.word = 0;
+  record_around(watch.word).is_claimed = 0;
   watch.kernel = kernel.lasting_name();
   watch.sublocale = sublocale;
   return watch;
@@ -107,6 +121,7 @@ void Halts::look() {
     if (!watch.is_launching && word.load(std::memory_order_acquire) != 0) {
       const std::uint64_t site = word.exchange(0);
       if (!first) first = halt_for(watch, site);
+      std::atomic_ref{record_around(watch.word).is_claimed}.store(0, std::memory_order_release);
     }
     if (watch.is_launching || !watch.launches.empty()) std::swap(watch, watches_[kept++]);
   }

@@ -1,6 +1,8 @@
 // How a task learns that one of its kernels has halted.
 #pragma once
 
+#include <apse/halt.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>

@@ -19,6 +19,8 @@ struct Registry {
   int gpu_count = 0;
 };
 
+std::atomic<bool> indices_are_checked{false};
+
 // Never destroyed: static objects make and destroy kernels before and after main.
 Registry& registry() {
   static auto* const all = new Registry;
@@ -130,7 +132,12 @@ const apse_kernel::Code& apse_kernel::load(gpu::Backend& backend, int gpu) {
   return kept;
 }
 
-apse_kernel::Loader::Loader(gpu::Backend& backend, int gpu_count) {
+bool apse_kernel::Loader::checks_indices() {
+  return indices_are_checked.load(std::memory_order_relaxed);
+}
+
+apse_kernel::Loader::Loader(gpu::Backend& backend, int gpu_count, bool checks_indices) {
+  indices_are_checked = checks_indices;
   Registry& all = registry();
   std::unique_lock lock{all.mutex};
   for (apse_kernel* const kernel : all.kernels) kernel->make_room(gpu_count);

@@ -47,10 +47,13 @@ struct apse_kernel {
   /// While one lives, all kernels can be loaded on its back end. It preloads those that ask for it.
   class Loader {
    public:
-    Loader(apse::impl::gpu::Backend& backend, int gpu_count);
+    Loader(apse::impl::gpu::Backend& backend, int gpu_count, bool checks_indices);
     Loader(const Loader&) = delete;
     Loader& operator=(const Loader&) = delete;
     ~Loader();
+
+    /// What the latest was told. Kernels may choose their code by it as they are loaded.
+    static bool checks_indices();
   };
 
  private:

@@ -11,12 +11,14 @@ namespace {
 Pool& pool_for(const Task& task, apse_place where, const apse_alloc_options& options) {
   if (options.flags == 0) return usual_pool(task, where);
   const int sublocale = task.runtime.sublocale_of(where);
+  const Pools& pools = task.runtime.pools();
+  if (options.flags == APSE_ALLOC_SCRATCH)
+    return sublocale == APSE_HOST ? pools.staging_near(task.near_gpu()) : pools.scratch(sublocale);
   if ((options.flags & ~std::uint32_t{APSE_ALLOC_PAGEABLE | APSE_ALLOC_NEAR_GPU}) != 0) {
     fail(APSE_ERR_INVALID, "unknown flags: {:#x}", options.flags);
   }
   if (sublocale != APSE_HOST)
     fail(APSE_ERR_INVALID, "the flags are for a host, not GPU {}", sublocale);
-  const Pools& pools = task.runtime.pools();
   if ((options.flags & APSE_ALLOC_PAGEABLE) != 0) return pools.pageable();
   return pools.pinned_near(task.runtime.gpu_of({where.locale, options.near_gpu}));
 }

@@ -55,7 +55,7 @@ Runtime::Runtime(std::shared_ptr<Job> job, const Settings& settings, const TestB
                           Neighbourhood{*world(), backend(), sites_, streams_}, settings)
                     : nullptr},
       pools_{backend(), sites_, settings, mappings_ ? mappings_->lender() : nullptr},
-      kernels_{backend(), gpu_count_},
+      kernels_{backend(), gpu_count_, settings.check},
       images_{backend(), pools_.foreign(), gpu_count_},
       continuations_{std::make_unique<Continuations>(*this)} {
   if (world() != nullptr) {

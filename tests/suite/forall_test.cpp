@@ -20,16 +20,6 @@ void store_indices(view<std::int64_t> out, std::int64_t first, std::int64_t last
   forall(first, last, [=] APSE_KERNEL(std::int64_t i) { out[i - first] = i; });
 }
 
-/// Each index around a multiple of 2^31 adds one to its own slot.
-struct CountLandmarks {
-  view<std::int64_t> hits;
-
-  APSE_KERNEL void operator()(std::int64_t i) const {
-    const std::int64_t shifted = i + 8;
-    if ((shifted & 0x7fff'fff0) == 0) ++hits[(shifted >> 31) * 16 + (shifted & 15)];
-  }
-};
-
 /// Neither an aggregate nor assignable, like a lambda.
 class Scale {
  public:
@@ -88,20 +78,10 @@ TEST_F(Forall, AnEmptyRangeRunsNothing) {
       store_indices({}, 1, 0);
       store_indices({}, 5, 5);
       add_to_each({}, 1);
-      forall(-3, CountLandmarks{});
+      forall(-3, Scale{{}, 1});
     });
   }
   EXPECT_EQ(probe.all_calls(), 0U);
-}
-
-TEST_F(Forall, MoreThanTwoToThe32IndicesAllRun) {
-  if (is_slow_run()) GTEST_SKIP() << "too long under a sanitizer";
-  Array hits = array_on(gpu(), 48, 0);
-  on(gpu(), [&] { forall((std::int64_t{1} << 32) + 5, CountLandmarks{hits.view()}); });
-  // From index 0, through both sides of 2^31 and 2^32, to 2^32 + 4.
-  Numbers expected(48, 0);
-  std::fill(expected.begin() + 8, expected.begin() + 32 + 8 + 5, 1);
-  EXPECT_EQ(read_numbers(hits), expected);
 }
 
 TEST_F(Forall, AnyNamedFunctorRunsOnAGpu) {

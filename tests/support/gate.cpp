@@ -33,10 +33,12 @@ struct WaitAtGate {
 
 template <class Launch>
 void launch_waiter(GateWords* words, Launch launch) {
-  const detail::loop_bounds once{0, 1};
+  using Walk = detail::line_walk;
+  const Walk once{range{1}};
   const WaitAtGate body{words};
-  launch(*detail::loop_kernel<WaitAtGate>::get(),
-         std::array{detail::argument(once), detail::argument(body)});
+  apse_halt_record* const no_record = nullptr;
+  launch(*detail::loop_kernel<Walk, WaitAtGate>::get(),
+         std::array{detail::argument(once), detail::argument(body), detail::argument(no_record)});
 }
 
 }  // namespace

@@ -1,16 +1,15 @@
-// Turns the body of a `forall` into a kernel: an entry point for the CPU, and one for the GPU if
-// this compiler makes device code.
+// Turns the body of a `forall` into a kernel, and launches it.
 #pragma once
 
 #include <apse/info.h>
 #include <apse/launch.h>
 
 #include <apse/detail/compiler.hpp>
-#include <apse/detail/host_loop.hpp>
+#include <apse/detail/loop_entries.hpp>
+#include <apse/detail/loop_site.hpp>
 #include <apse/detail/type_name.hpp>
 #include <apse/error.hpp>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -22,52 +21,10 @@
 #include <string_view>
 #include <type_traits>
 
-// One program may mix files built with and without a GPU compiler; their templates must not merge.
 namespace apse::detail {
 inline namespace APSE_DETAIL_COMPILER {
 
-/// Every GPU takes 4 KiB of arguments. A larger body reaches its kernel through a pointer.
-inline constexpr std::size_t most_body_bytes = 4096 - 256;
-template <class Body>
-inline constexpr bool is_large = sizeof(Body) > most_body_bytes;
-
-template <class Body>
-void cpu_loop(const apse_block* block, void* const* args) {
-  const void* const body = is_large<Body> ? *static_cast<void* const*>(args[1]) : args[1];
-  run_share(*block, *static_cast<const loop_bounds*>(args[0]), *static_cast<const Body*>(body));
-}
-
 #ifdef APSE_DETAIL_DEVICE_COMPILER
-template <class Body>
-__device__ __forceinline__ void stride_over_grid(loop_bounds bounds, const Body& body) {
-  const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
-  std::uint64_t offset = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  // Only a loop too long for one grid comes round again, so unrolling would be pure overhead.
-#pragma unroll 1
-  for (; offset < bounds.count; offset += stride) body(bounds.at(offset));
-}
-
-template <class Body>
-__global__ void device_loop(const loop_bounds bounds, const Body body) {
-  stride_over_grid(bounds, body);
-}
-
-template <class Body>
-__global__ void large_device_loop(const loop_bounds bounds, const Body* __restrict__ body) {
-  stride_over_grid(bounds, *body);
-}
-
-// To nvcc a closure is a little smaller than to the host compiler, which makes the choice. So a
-// body anywhere near the boundary gets both kernels.
-template <class Body>
-void* device_entry() {
-  void* entry = nullptr;
-  if constexpr (sizeof(Body) > most_body_bytes / 2)
-    entry = reinterpret_cast<void*>(large_device_loop<Body>);
-  if constexpr (!is_large<Body>) entry = reinterpret_cast<void*>(device_loop<Body>);
-  return entry;
-}
-
 /// No trait tells a lambda from a functor, so this goes by how each compiler spells its type.
 template <class Body>
 constexpr bool is_lambda() {
@@ -95,10 +52,10 @@ constexpr bool has_device_code() {
 }
 
 /// Each statically linked CUDA runtime knows only its own kernels, so every binary needs its own.
-[[gnu::visibility("hidden")]] inline void* find_device_code(void* global_function) {
+[[gnu::visibility("hidden")]] inline void* find_device_code(void* finder) {
+  const void* const global_function = reinterpret_cast<device_entry_finder>(finder)();
   cudaKernel_t kernel = nullptr;
-  if (cudaGetKernel(&kernel, static_cast<const void*>(global_function)) == cudaSuccess)
-    return kernel;
+  if (cudaGetKernel(&kernel, global_function) == cudaSuccess) return kernel;
   static_cast<void>(cudaGetLastError());
   return nullptr;
 }
@@ -112,13 +69,15 @@ constexpr bool has_device_code() {
          (std::is_standard_layout_v<Body> || !is_lambda<Body>());
 }
 
-inline void* find_device_code(void* global_function) { return global_function; }
+inline void* find_device_code(void* finder) {
+  return reinterpret_cast<device_entry_finder>(finder)();
+}
 inline constexpr apse_backend device_backend = APSE_BACKEND_HIP;
 #endif
 
 /// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
 /// loads it and its first launch never waits for another task's kernel.
-template <class Body>
+template <class Walk, class Body, class... Outputs>
 class loop_kernel {
  public:
   static apse_kernel* get() {
@@ -143,11 +102,11 @@ class loop_kernel {
     const std::string name = "forall<" + std::string{name_of<Body>()} + ">";
     apse_kernel_info info = APSE_KERNEL_INFO_INIT;
     info.name = name.c_str();
-    info.host_entry = cpu_loop<Body>;
+    info.host_entry = cpu_entry<Walk, Body, Outputs...>::run;
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
       info.find_device_code = find_device_code;
-      info.context = device_entry<Body>();
+      info.context = reinterpret_cast<void*>(finder_of_device_entry<Walk, Body, Outputs...>());
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
     }
@@ -198,12 +157,29 @@ struct owned_pointer {
   std::shared_ptr<const void> owner;
 };
 
+/// An output of a loop, whose block then knows that the kernel writes it.
+template <class T>
+struct output {
+  T* first;
+  std::size_t count;
+
+  [[nodiscard]] apse_arg as_argument() const {
+    if (count == 0) return argument(first);
+    return {first, count * sizeof(T), alignof(T), APSE_ARG_REFERENCE, nullptr};
+  }
+};
+
 /// Queues the loop on the GPU where the task is.
-template <class Body>
-void launch_loop(loop_bounds bounds, const Body& body) {
+template <class Walk, class Body, class... Outputs>
+void launch_loop(const loop_site& site, const Walk& walk, const apse_shape& shape, const Body& body,
+                 const output<Outputs>&... outputs) {
+  apse_halt_record* const no_record = nullptr;
+  apse_arg record = argument(no_record);
+  if (site.may_halt<Walk>()) record.kind = APSE_ARG_HALT;
   const auto launch_with = [&](apse_arg body_arg) {
-    const std::array args{argument(bounds), body_arg};
-    check(apse_launch_over(loop_kernel<Body>::get(), bounds.count, args.data(), args.size()));
+    const std::array args{argument(walk), body_arg, record, outputs.as_argument()...};
+    check(
+        apse_launch(loop_kernel<Walk, Body, Outputs...>::get(), &shape, args.data(), args.size()));
   };
   if constexpr (!is_large<Body>) {
     launch_with(argument(body));

@@ -1,0 +1,127 @@
+// Finds the indices of a loop's iterations from their positions.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <apse/detail/compiler.hpp>
+#include <apse/detail/view_checks.hpp>
+#include <apse/domain.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace apse::detail {
+
+constexpr std::uint64_t divide_up(std::uint64_t count, std::uint64_t unit) {
+  return count / unit + (count % unit > 0 ? 1 : 0);
+}
+
+/// Divides numbers below 2^63 by one product, since a GPU takes about a hundred instructions.
+class divisor {
+ public:
+  divisor() = default;
+  explicit divisor(std::uint64_t value)
+      : shift_{static_cast<std::uint64_t>(std::bit_width(value - 1))},
+        factor_{static_cast<std::uint64_t>(((__uint128_t{1} << (63 + shift_)) - 1) / value + 1)} {}
+
+  [[nodiscard]] APSE_KERNEL std::uint64_t divide(std::uint64_t number) const {
+#ifdef APSE_DETAIL_ON_DEVICE
+    return __umul64hi(number << 1, factor_) >> shift_;
+#else
+    return static_cast<std::uint64_t>(__uint128_t{number << 1} * factor_ >> 64) >> shift_;
+#endif
+  }
+
+ private:
+  std::uint64_t shift_ = 0;
+  std::uint64_t factor_ = 0;
+};
+
+/// A domain's points, numbered from 0 in its order. Those that differ only in the last index are a
+/// row.
+template <int N>
+class index_space {
+ public:
+  explicit index_space(const domain<N>& indices)
+      : indices_{indices}, size_{static_cast<std::uint64_t>(checked_size(indices))} {
+    for (int d = 1; d < N && size_ > 0; ++d) by_extent_[d] = divisor{extent(d)};
+  }
+
+  [[nodiscard]] APSE_KERNEL std::uint64_t size() const { return size_; }
+  [[nodiscard]] APSE_KERNEL std::uint64_t width() const { return extent(N - 1); }
+
+  [[nodiscard]] APSE_KERNEL point<N> at(std::uint64_t row, std::uint64_t column) const {
+    point<N> index{};
+    index[N - 1] = index_at(N - 1, column);
+    for (int d = N - 2; d >= 0; --d) {
+      const std::uint64_t outer = d > 0 ? by_extent_[d].divide(row) : 0;
+      index[d] = index_at(d, row - outer * extent(d));
+      row = outer;
+    }
+    return index;
+  }
+  [[nodiscard]] APSE_KERNEL point<N> at(std::uint64_t position) const {
+    const std::uint64_t row = row_of(position);
+    return at(row, position - row * width());
+  }
+
+  /// The positions of one CPU block's equal share.
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> share_of(const apse_block& block) const {
+    const std::uint64_t blocks = block.shape.grid[0];
+    const auto start_of = [&](std::uint64_t index) {
+      return size_ / blocks * index + std::min(index, size_ % blocks);
+    };
+    return {start_of(block.index[0]), start_of(block.index[0] + std::uint64_t{1})};
+  }
+
+  /// Runs that share in order, by `accumulators.call(body, index)`.
+  template <class Body, class Accumulators>
+  void run_share(const apse_block& block, const Body& body, Accumulators& accumulators) const {
+    const auto [begin, end] = share_of(block);
+    if (run_quickly(begin, end, body, accumulators)) return;
+    for (std::uint64_t i = begin; i < end; ++i) accumulators.call(body, at(i));
+  }
+
+ private:
+  [[nodiscard]] APSE_KERNEL std::uint64_t extent(int d) const {
+    return static_cast<std::uint64_t>(indices_[d].size());
+  }
+  [[nodiscard]] APSE_KERNEL std::int64_t index_at(int d, std::uint64_t position) const {
+    return indices_[d][static_cast<std::int64_t>(position)];
+  }
+  [[nodiscard]] APSE_KERNEL std::uint64_t row_of(std::uint64_t position) const {
+    return N > 1 ? by_extent_[N - 1].divide(position) : 0;
+  }
+
+  // All is arranged for the inner loop to vectorise. The first test settles the views' checks of
+  // indices, and a row's first iteration those of reach. No store can alias the local copies.
+  template <class Body, class Accumulators>
+  [[gnu::flatten]] bool run_quickly(std::uint64_t begin, std::uint64_t end, const Body& original,
+                                    Accumulators& accumulators) const {
+    if (cpu_checks_indices() || !indices_[N - 1].is_dense()) return false;
+    constexpr bool cheap_to_copy =
+        std::is_trivially_copy_constructible_v<Body> && sizeof(Body) <= 1024;
+    const std::conditional_t<cheap_to_copy, const Body, const Body&> body = original;
+    Accumulators local = accumulators;
+    for (std::uint64_t row = row_of(begin); begin < end; ++row) {
+      const std::uint64_t column = begin - row * width();
+      const std::uint64_t count = std::min(width() - column, end - begin);
+      point<N> index = at(row, column);
+      const std::int64_t last = index[N - 1] + static_cast<std::int64_t>(count);
+      local.call(body, index);
+      while (++index[N - 1] < last) local.call(body, index);
+      begin += count;
+    }
+    accumulators = local;
+    return true;
+  }
+
+  domain<N> indices_;
+  std::uint64_t size_;
+  divisor by_extent_[N];  // NOLINT(*-c-arrays): as in point
+};
+
+}  // namespace apse::detail

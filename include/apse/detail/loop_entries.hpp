@@ -1,0 +1,145 @@
+// The entry points of a loop's kernel: one for the CPU, and those for a GPU if this compiler makes
+// device code.
+//
+// Their parameters are the walk, the body, a halt record or null, and outputs. A loop that reduces
+// R... has as outputs an `accumulators<R...>*` with a slot for each block, and an `R*` for each
+// reducer. If the first is null, a lone block writes the others instead.
+#pragma once
+
+#include <apse/launch.h>
+#include <apse/loop.h>
+
+#include <apse/detail/accumulators.hpp>
+#include <apse/detail/compiler.hpp>
+#include <apse/detail/halt.hpp>
+#include <apse/detail/view_checks.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+// One program may mix files built with and without a GPU compiler; their templates must not merge.
+namespace apse::detail {
+inline namespace APSE_DETAIL_COMPILER {
+
+/// Every GPU takes 4 KiB of arguments. A larger body reaches its kernel through a pointer.
+inline constexpr std::size_t most_body_bytes = 4096 - 512;
+template <class Body>
+inline constexpr bool is_large = sizeof(Body) > most_body_bytes;
+
+template <class Accumulators, class... R>
+APSE_KERNEL void deliver(const Accumulators& result, std::uint32_t block, Accumulators* slots,
+                         R*... targets) {
+  if constexpr (sizeof...(R) > 0) {
+    if (slots == nullptr) return result.store_at(targets...);
+  }
+  slots[block] = result;
+}
+
+template <class Walk, class Body>
+void run_cpu_block(const apse_block& block, const Walk& walk, const Body& body) {
+  accumulators<> none;
+  walk.run_on_cpu(block, body, none);
+}
+
+template <class Walk, class Body, class Accumulators, class... R>
+void run_cpu_block(const apse_block& block, const Walk& walk, const Body& body, Accumulators* slots,
+                   R*... targets) {
+  Accumulators result{};
+  walk.run_on_cpu(block, body, result);
+  deliver(result, block.index[0], slots, targets...);
+}
+
+template <class Walk, class Body, class... Outputs>
+struct cpu_entry {
+  static void run(const apse_block* block, void* const* args) {
+    const Walk& walk = *static_cast<const Walk*>(args[0]);
+    const void* const body = is_large<Body> ? *static_cast<void* const*>(args[1]) : args[1];
+    try {
+      unpack(*block, walk, *static_cast<const Body*>(body), args + 3,
+             std::index_sequence_for<Outputs...>{});
+    } catch (const halted& halt) {
+      apse_halt_record* const record = *static_cast<apse_halt_record* const*>(args[2]);
+      if (record == nullptr) throw;
+      halt.leave_in(*record);
+    }
+  }
+
+  template <std::size_t... kPosition>
+  static void unpack(const apse_block& block, const Walk& walk, const Body& body,
+                     [[maybe_unused]] void* const* outputs,
+                     std::index_sequence<kPosition...> /*unused*/) {
+    run_cpu_block(block, walk, body, *static_cast<Outputs* const*>(outputs[kPosition])...);
+  }
+};
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+template <class Walk, class Body>
+__device__ __forceinline__ void run_gpu_thread(const Walk& walk, const Body& body) {
+  accumulators<> none;
+  walk.run_on_gpu(body, none);
+}
+
+template <class Walk, class Body, class Accumulators, class... R>
+__device__ __forceinline__ void run_gpu_thread(const Walk& walk, const Body& body,
+                                               Accumulators* slots, R*... targets) {
+  Accumulators result{};
+  walk.run_on_gpu(body, result);
+  merge_in_block(result);
+  if (threadIdx.x == 0) deliver(result, blockIdx.x, slots, targets...);
+}
+
+template <class Body>
+__device__ __forceinline__ const Body& body_in(const Body& passed) {
+  return passed;
+}
+template <class Body>
+__device__ __forceinline__ const Body& body_in(const Body* passed) {
+  return *passed;
+}
+
+/// Its assumption removes the views' checks.
+template <class Walk, class Passed, class... Outputs>
+__global__ void device_loop(const Walk walk, const Passed body, apse_halt_record* record,
+                            Outputs*... outputs) {
+  const unsigned depth = gridDim.z;
+  __builtin_assume(depth == 1);
+  halt_record_of_launch() = record;
+  run_gpu_thread(walk, body_in(body), outputs...);
+}
+
+/// The bounds keep the checks' registers from ruling out a block that the other kernel allows.
+template <class Walk, class Passed, class... Outputs>
+__global__ void __launch_bounds__(APSE_MAX_BLOCK_THREADS)
+    checked_device_loop(const Walk walk, const Passed body, apse_halt_record* record,
+                        Outputs*... outputs) {
+  if (blockIdx.z > 0) return;
+  halt_record_of_launch() = record;
+  run_gpu_thread(walk, body_in(body), outputs...);
+}
+
+/// The `__global__` function for this run of Apse.
+template <class Walk, class Passed, class... Outputs>
+void* device_entry() {
+  return apse_checks_indices() != 0
+             ? reinterpret_cast<void*>(checked_device_loop<Walk, Passed, Outputs...>)
+             : reinterpret_cast<void*>(device_loop<Walk, Passed, Outputs...>);
+}
+
+using device_entry_finder = void* (*)();
+
+// To nvcc a closure is a little smaller than to the host compiler, which makes the choice. So a
+// body anywhere near the boundary gets both kinds of kernel.
+template <class Walk, class Body, class... Outputs>
+device_entry_finder finder_of_device_entry() {
+  device_entry_finder finder = nullptr;
+  if constexpr (sizeof(Body) > most_body_bytes / 2)
+    finder = device_entry<Walk, const Body*, Outputs...>;
+  if constexpr (!is_large<Body>) finder = device_entry<Walk, Body, Outputs...>;
+  return finder;
+}
+#endif
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace apse::detail

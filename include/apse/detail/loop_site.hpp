@@ -1,0 +1,88 @@
+// Where a loop runs, and the grid that it gets there.
+#pragma once
+
+#include <apse/launch.h>
+#include <apse/loop.h>
+
+#include <apse/detail/view_checks.hpp>
+#include <apse/detail/walks.hpp>
+#include <apse/error.hpp>
+#include <apse/place.hpp>
+#include <apse/tuning.hpp>
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+namespace apse::detail {
+
+/// The most blocks that one kind of loop may have.
+struct block_limits {
+  std::uint64_t on_gpu;
+  std::uint64_t on_cpu;  ///< 0 for as many as suit its threads.
+};
+
+/// HIP wants fewer than 2^32 threads along an axis.
+inline constexpr block_limits limits_of_plain_loops{(1U << 22) - 1, 0};
+/// The CPU's is fixed, so that the order of merging does not depend on the number of threads.
+inline constexpr block_limits limits_of_reductions{1U << 14, 512};
+inline constexpr block_limits one_block{1, 1};
+
+class loop_site {
+ public:
+  /// Where the task is.
+  explicit loop_site(tuning options) : options_{options} {
+    check(apse_get_loop_site(&site_));
+    if (options.block_size < 0 || options.block_size > APSE_MAX_BLOCK_THREADS ||
+        options.iterations_per_thread < 0) {
+      refuse_options();
+    }
+  }
+
+  [[nodiscard]] place where() const { return site_.place; }
+  [[nodiscard]] loop_site untuned() const {
+    loop_site same = *this;
+    same.options_ = {};
+    return same;
+  }
+
+  /// Whether the kernel needs a halt record. Only the CPU notices a barrier that is misused.
+  template <class Walk>
+  [[nodiscard]] bool may_halt() const {
+    return site_.may_halt != 0 || (Walk::has_barriers && site_.is_cpu != 0);
+  }
+
+  /// Completes the walk, and returns its grid.
+  template <class Walk>
+  apse_shape lay_out(Walk& walk, block_limits limits) const {
+    constexpr int usual_block_size = 256;
+    apse_shape shape{};
+    if (site_.is_cpu != 0) {
+      const std::uint64_t most = limits.on_cpu > 0 ? limits.on_cpu : site_.width;
+      shape = grid_wishes{1, 0, most, 1}.line_of(walk.space.size());
+    } else {
+      const int threads = options_.block_size > 0 ? options_.block_size : usual_block_size;
+      shape = walk.lay_out({static_cast<std::uint32_t>(threads),
+                            static_cast<std::uint64_t>(options_.iterations_per_thread),
+                            limits.on_gpu, std::max(site_.width, 1U)});
+      if (apse_checks_indices() != 0) shape.grid[2] = depth_of_checked_grids;
+    }
+    shape.shared_bytes = Walk::shared_bytes;
+    return shape;
+  }
+
+ private:
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_options() const {
+    throw error{APSE_ERR_INVALID,
+                "forall: a block_size of " + std::to_string(options_.block_size) + " with " +
+                    std::to_string(options_.iterations_per_thread) +
+                    " iterations_per_thread is illegal: neither may be negative, and a block has "
+                    "at most " +
+                    std::to_string(APSE_MAX_BLOCK_THREADS) + " threads"};
+  }
+
+  tuning options_;
+  apse_loop_site site_ = APSE_LOOP_SITE_INIT;
+};
+
+}  // namespace apse::detail

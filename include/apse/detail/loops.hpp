@@ -1,0 +1,135 @@
+// Runs each kind of `forall`: plain, reducing into variables, and reducing into memory.
+#pragma once
+
+#include <apse/memory.h>
+
+#include <apse/detail/accumulators.hpp>
+#include <apse/detail/compiler.hpp>
+#include <apse/detail/host_loop.hpp>
+#include <apse/detail/loop_kernel.hpp>
+#include <apse/detail/loop_site.hpp>
+#include <apse/error.hpp>
+#include <apse/global_ptr.hpp>
+#include <apse/place.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace apse::detail {
+
+/// A slot for each block's result, from Apse's own reserve.
+template <class Accumulators>
+class block_results {
+  static_assert(sizeof(Accumulators) <= most_accumulator_bytes,
+                "the reducers of one loop may have 1,024 bytes in all");
+
+ public:
+  block_results(place where, const apse_shape& shape) : count_{shape.grid[0]} {
+    apse_alloc_options options = APSE_ALLOC_OPTIONS_INIT;
+    options.alignment = alignof(Accumulators);
+    options.flags = APSE_ALLOC_SCRATCH;
+    check(apse_alloc_with(where, count_ * sizeof(Accumulators), &options, &block_));
+  }
+  block_results(const block_results&) = delete;
+  block_results& operator=(const block_results&) = delete;
+  ~block_results() { static_cast<void>(apse_free(block_)); }
+
+  [[nodiscard]] Accumulators* data() const { return reinterpret_cast<Accumulators*>(block_.addr); }
+  [[nodiscard]] std::size_t size() const { return count_; }
+
+  /// On a host: waits for the loop.
+  [[nodiscard]] Accumulators merged() const {
+    check(apse_host_access(data(), count_ * sizeof(Accumulators), APSE_READ));
+    Accumulators total{};
+    for (std::size_t block = 0; block < count_; ++block) total.merge(data()[block]);
+    return total;
+  }
+
+ private:
+  std::size_t count_;
+  apse_ptr block_{};
+};
+
+/// The body of the loop that merges those results on a GPU.
+template <class... R>
+struct merge_results {
+  const accumulators<R...>* results;
+
+  APSE_KERNEL void operator()(std::int64_t block, R&... totals) const {
+    results[block].merge_into(totals...);
+  }
+};
+
+inline namespace APSE_DETAIL_COMPILER {
+
+template <class Walk, class Body, class... Outputs>
+void run_on_host(const Walk& walk, const apse_shape& shape, const Body& body, Outputs*... outputs) {
+  const auto work = [&](const apse_block& block) { run_cpu_block(block, walk, body, outputs...); };
+  host_loop{work}.run(shape);
+}
+
+template <class Walk, class Body>
+void run_loop(const loop_site& site, Walk walk, const Body& body) {
+  if (walk.space.size() == 0) return;
+  const apse_shape shape = site.lay_out(walk, limits_of_plain_loops);
+  site.where().is_host() ? run_on_host(walk, shape, body) : launch_loop(site, walk, shape, body);
+}
+
+// The blocks write straight to the host, which merges their results. So there is one launch, no
+// copy, and no counter for the blocks to share.
+template <class Walk, class Body, class... R>
+void reduce_to_variables(const loop_site& site, Walk walk, const Body& body, R&... variables) {
+  if (walk.space.size() == 0) return;
+  using all = accumulators<R...>;
+  const apse_shape shape = site.lay_out(walk, limits_of_reductions);
+  const block_results<all> results{site.where().host(), shape};
+  if (site.where().is_host()) {
+    run_on_host(walk, shape, body, results.data());
+  } else {
+    launch_loop(site, walk, shape, body, output<all>{results.data(), results.size()},
+                output<R>{nullptr, 0}...);
+  }
+  results.merged().merge_into(variables...);
+}
+
+template <class R>
+output<R> output_at(global_ptr<R> target, place gpu) {
+  if (!target || target.where().locale() != gpu.locale()) {
+    throw error{APSE_ERR_INVALID,
+                "forall: a kernel on " + to_string(gpu) + " cannot reduce into " +
+                    (target ? "memory on " + to_string(target.where()) : "a null pointer")};
+  }
+  return {target.local(), 1};
+}
+
+template <class Walk, class Body, class... R>
+void queue_reduction(const loop_site& site, Walk walk, const Body& body,
+                     const output<R>&... targets) {
+  using all = accumulators<R...>;
+  constexpr output<all> no_slots{nullptr, 0};
+  const apse_shape shape = site.lay_out(walk, limits_of_reductions);
+  if (shape.grid[0] == 1) return launch_loop(site, walk, shape, body, no_slots, targets...);
+
+  const block_results<all> results{site.where(), shape};
+  launch_loop(site, walk, shape, body, output<all>{results.data(), results.size()},
+              output<R>{nullptr, 0}...);
+  sweep_walk<1> last{range{shape.grid[0]}};
+  const apse_shape lone = site.untuned().lay_out(last, one_block);
+  launch_loop(site, last, lone, merge_results<R...>{results.data()}, no_slots, targets...);
+}
+
+template <class Walk, class Body, class... R>
+void reduce_to_memory(const loop_site& site, const Walk& walk, const Body& body,
+                      global_ptr<R>... targets) {
+  if (site.where().is_gpu())
+    return queue_reduction(site, walk, body, output_at(targets, site.where())...);
+  const auto reduce_and_put = [&](R... totals) {
+    reduce_to_variables(site, walk, body, totals...);
+    (targets.put(totals), ...);
+  };
+  reduce_and_put(R{}...);
+}
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace apse::detail

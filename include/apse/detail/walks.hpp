@@ -1,0 +1,221 @@
+// The ways in which a grid covers a loop's indices.
+//
+// A walk is the first argument of its kernel. lay_out() chooses the grid for a GPU; run_on_gpu()
+// then runs one thread's iterations, and run_on_cpu() one block's share of any line of blocks.
+#pragma once
+
+#include <apse/launch.h>
+#include <apse/loop.h>
+
+#include <apse/block.hpp>
+#include <apse/detail/compiler.hpp>
+#include <apse/detail/index_space.hpp>
+#include <apse/error.hpp>
+#include <apse/tuning.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <exception>
+
+namespace apse::detail {
+
+/// What a loop asks of its grid. Nothing is zero but `per_thread`, which the walk may then choose.
+struct grid_wishes {
+  std::uint32_t threads;
+  std::uint64_t per_thread;
+  std::uint64_t most_blocks;
+  std::uint64_t compute_units;
+
+  /// A line of `blocks`, as far as that is allowed.
+  [[nodiscard]] apse_shape line_of(std::uint64_t blocks) const {
+    const std::uint64_t allowed = std::clamp<std::uint64_t>(blocks, 1, most_blocks);
+    return {{static_cast<std::uint32_t>(allowed), 1, 1}, {threads, 1, 1}, 0};
+  }
+};
+
+template <int N>
+struct walk {
+  static constexpr std::uint32_t shared_bytes = 0;
+  static constexpr bool has_barriers = false;
+
+  explicit walk(const domain<N>& indices) : space{indices} {}
+
+  template <class Body, class Accumulators>
+  void run_on_cpu(const apse_block& block, const Body& body, Accumulators& accumulators) const {
+    space.run_share(block, body, accumulators);
+  }
+
+  index_space<N> space;
+};
+
+/// One thread for each index of a range.
+struct line_walk : walk<1> {
+  using walk::walk;
+
+  [[nodiscard]] apse_shape lay_out(const grid_wishes& wishes) const {
+    const std::uint64_t blocks = divide_up(space.size(), wishes.threads);
+    return wishes.line_of(wishes.per_thread > 1 ? divide_up(blocks, wishes.per_thread) : blocks);
+  }
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  template <class Body, class Accumulators>
+  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
+    const std::uint64_t stride = std::uint64_t{gridDim.x} * blockDim.x;
+    std::uint64_t position = std::uint64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+    // Few loops come round again, so unrolling would be pure overhead.
+#pragma unroll 1
+    for (; position < space.size(); position += stride) accumulators.call(body, space.at(position));
+  }
+#endif
+};
+
+/// Each block takes a tile of rows and columns, so that neighbours in both share its cache. A tile
+/// is as narrow or as flat as the domain is.
+template <int N>
+struct tile_walk : walk<N> {
+  using walk<N>::walk;
+  using walk<N>::space;
+
+  apse_shape lay_out(const grid_wishes& wishes) {
+    constexpr std::uint64_t usual_width = 64;
+    constexpr std::uint64_t most_bands = 65'535;
+    const std::uint64_t threads = wishes.threads;
+    rows = space.size() / space.width();
+    const std::uint64_t flat_width = threads / std::bit_ceil(rows);
+    const std::uint64_t width =
+        std::min({space.width(), threads, std::max(usual_width, flat_width)});
+    const std::uint64_t height = std::min(threads / width, rows);
+    const std::uint64_t across = divide_up(space.width(), width);
+    const std::uint64_t down = divide_up(rows, height);
+
+    const std::uint64_t per_thread =
+        wishes.per_thread > 0 ? wishes.per_thread : usual_per_thread(across * down, wishes);
+    const std::uint64_t rounds = std::max(std::min(per_thread, down), divide_up(down, most_bands));
+    band_rows = rounds * height;
+    apse_shape shape =
+        wishes.line_of(divide_up(across, std::max<std::uint64_t>(per_thread / rounds, 1)));
+    shape.grid[1] = static_cast<std::uint32_t>(divide_up(down, rounds));
+    shape.block[0] = static_cast<std::uint32_t>(width);
+    shape.block[1] = static_cast<std::uint32_t>(height);
+    return shape;
+  }
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  template <class Body, class Accumulators>
+  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
+    const std::uint64_t top = blockIdx.y * band_rows;
+    const std::uint64_t bottom = top + band_rows < rows ? top + band_rows : rows;
+    std::uint64_t column = blockIdx.x * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (; column < space.width(); column += gridDim.x * blockDim.x) {
+#pragma unroll 1
+      for (std::uint64_t row = top + threadIdx.y; row < bottom; row += blockDim.y)
+        accumulators.call(body, space.at(row, column));
+    }
+  }
+#endif
+
+  std::uint64_t rows = 0;
+  std::uint64_t band_rows = 0;  ///< Those of one block.
+
+ private:
+  /// Several rows spread a thread's cost of starting, once there are tiles to spare.
+  static std::uint64_t usual_per_thread(std::uint64_t tiles, const grid_wishes& wishes) {
+    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 64), 1, 4);
+  }
+};
+
+/// For reductions: few blocks, whose threads all make the same number of rounds but for the last.
+/// The compiler can unroll such a loop, and so keep several loads in flight.
+template <int N>
+struct sweep_walk : walk<N> {
+  using walk<N>::walk;
+  using walk<N>::space;
+
+  apse_shape lay_out(const grid_wishes& wishes) {
+    const std::uint64_t blocks = divide_up(space.size(), wishes.threads);
+    const apse_shape shape =
+        wishes.line_of(wishes.per_thread > 0 ? divide_up(blocks, wishes.per_thread)
+                                             : usual_blocks(blocks, wishes));
+    rounds = space.size() / (std::uint64_t{shape.grid[0]} * wishes.threads);
+    return shape;
+  }
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  template <class Body, class Accumulators>
+  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
+    const std::uint64_t stride = gridDim.x * blockDim.x;
+    std::uint64_t position = blockIdx.x * blockDim.x + threadIdx.x;
+    for (std::uint64_t round = 0; round < rounds; ++round, position += stride)
+      accumulators.call(body, space.at(position));
+    if (position < space.size()) accumulators.call(body, space.at(position));
+  }
+#endif
+
+  std::uint64_t rounds = 0;
+
+ private:
+  /// Each block's result costs a write across the link, so only a long loop fills the GPU.
+  static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_wishes& wishes) {
+    const std::uint64_t units = wishes.compute_units;
+    return std::min(blocks, units * std::clamp<std::uint64_t>(blocks / (units * 16), 2, 32));
+  }
+};
+
+/// One block of threads for each index.
+template <class Shared, int N>
+struct block_walk : walk<N> {
+  using walk<N>::space;
+  static constexpr std::uint32_t shared_bytes = sizeof(Shared);
+  static constexpr bool has_barriers = true;
+
+  explicit block_walk(const block_domain<Shared, N>& blocks)
+      : walk<N>{blocks.indices}, threads{blocks.threads} {}
+
+  [[nodiscard]] apse_shape lay_out(grid_wishes wishes) const {
+    wishes.threads = static_cast<std::uint32_t>(threads);
+    return wishes.line_of(space.size());
+  }
+
+  template <class Body, class Accumulators>
+  void run_on_cpu(const apse_block& cpu_block, const Body& body, Accumulators& accumulators) const {
+    auto [position, end] = space.share_of(cpu_block);
+    point<N> index{};
+    std::exception_ptr thrown;
+    auto run_thread = [&](std::uint32_t thread, apse_team* team) noexcept {
+      try {
+        block<Shared> own{cpu_block.shared, static_cast<int>(thread), threads, team};
+        if (!thrown) accumulators.call(body, index, own);
+      } catch (...) {
+        if (!thrown) thrown = std::current_exception();
+      }
+    };
+    const apse_team_thread entry = [](void* context, std::uint32_t thread, apse_team* team) {
+      (*static_cast<decltype(run_thread)*>(context))(thread, team);
+    };
+    for (; position < end; ++position) {
+      index = space.at(position);
+      check(apse_team_run(static_cast<std::uint32_t>(threads), entry, &run_thread));
+      if (thrown) std::rethrow_exception(thrown);
+    }
+  }
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+  template <class Body, class Accumulators>
+  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
+    extern __shared__ uint4 apse_shared_memory[];  // NOLINT(*-c-arrays)
+    block<Shared> own{apse_shared_memory, static_cast<int>(threadIdx.x),
+                      static_cast<int>(blockDim.x), nullptr};
+#pragma unroll 1
+    for (std::uint64_t position = blockIdx.x; position < space.size(); position += gridDim.x) {
+      if (position != blockIdx.x) __syncthreads();  // The last index has done with the memory.
+      accumulators.call(body, space.at(position), own);
+    }
+  }
+#endif
+
+  int threads;
+};
+
+}  // namespace apse::detail
