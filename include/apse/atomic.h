@@ -39,6 +39,7 @@ APSE_API apse_status apse_atomic_update(apse_atomic_op op, apse_type type, apse_
  * apse_atomic_update() of `words[i]` with `values[i]`, for `count` words at any mix of places, in
  * no particular order. Each locale gets one message, and all work at once. Both lists may be reused
  * on return. A locale with a bad word changes none of its own, but others may have changed theirs.
+ * On a card that the caller's locale shares with the owner, it may count as the task's own kernel.
  */
 APSE_API apse_status apse_atomic_batch(apse_atomic_op op, apse_type type, const apse_ptr* words,
                                        const void* values, size_t count);

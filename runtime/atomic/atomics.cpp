@@ -5,6 +5,7 @@
 #include "comm/backoff.hpp"
 #include "runtime/atomic/local_atomics.hpp"
 #include "runtime/process/task.hpp"
+#include "runtime/remote/mappings.hpp"
 #include "runtime/remote/services.hpp"
 
 namespace apse::impl {
@@ -40,6 +41,25 @@ comm::Message serve_atomic_batch(Task& task, comm::Unpacker fields) {
   }
   Share::apply_now(shares);
   return {};
+}
+
+/// Appends `updates` of another locale's `place` as `gpu` sees them. False unless it sees all.
+bool map_updates(Task& task, const Atomic& atomic, apse_place place,
+                 std::span<const Update> updates, int gpu, std::vector<Update>& mapped) {
+  mapped.reserve(mapped.size() + updates.size());
+  Range last_block;   // At the owner.
+  Address shift = 0;  // From there to here. It may wrap round.
+  for (const Update& update : updates) {
+    if (!last_block.contains(checked_range("word", update.word, atomic.word_bytes))) {
+      const std::optional<Located> word =
+          reach(task, {place, update.word}, atomic.word_bytes, "word", gpu);
+      if (!word) return false;
+      shift = word->range.begin - update.word;
+      last_block = Range::of(word->block->address() - shift, word->block->range().bytes());
+    }
+    mapped.push_back({update.word + shift, update.value});
+  }
+  return true;
 }
 
 }  // namespace
@@ -96,22 +116,46 @@ comm::Message AtomicBatch::request_for(const BySublocale& updates) const {
   return request.take();
 }
 
+// Processes take turns on a card that they share, so waiting for the owner's kernel would cost two
+// switches between them. On one card a kernel of ours is just as atomic, and need not be waited
+// for.
+bool AtomicBatch::take_over(Task& task, int locale, BySublocale& by_own_gpu) const {
+  BySublocale mapped;
+  for (const auto& [sublocale, list] : by_locale_.at(locale)) {
+    if (sublocale == APSE_HOST) return false;
+    const apse_place place{locale, sublocale};
+    const std::optional<int> gpu = own_gpu_on_card_of(task, place);
+    if (!gpu || !map_updates(task, atomic_, place, list, *gpu, mapped[*gpu])) return false;
+  }
+  for (const auto& [gpu, list] : mapped) {
+    std::vector<Update>& all = by_own_gpu[gpu];
+    all.insert(all.end(), list.begin(), list.end());
+  }
+  return true;
+}
+
 void AtomicBatch::submit(Task& task) const {
   const Runtime& runtime = task.runtime;
   std::vector<Share> own;
+  BySublocale taken_over;
+  std::vector<int> far_locales;
   for (const auto& [locale, updates] : by_locale_) {
     for (const auto& [sublocale, list] : updates) {
       const apse_place place{locale, sublocale};
       if (runtime.is_remote(place)) continue;
       own.emplace_back(task, atomic_, runtime.sublocale_of(place), list);
     }
+    if (locale != runtime.locale() && !take_over(task, locale, taken_over))
+      far_locales.push_back(locale);
   }
+  for (const auto& [gpu, list] : taken_over)
+    own.push_back(Share::of_mapped(task, atomic_, gpu, list));
+
   std::vector<comm::Call> calls;
-  for (const auto& [locale, updates] : by_locale_) {
-    if (locale == runtime.locale()) continue;
+  for (const int locale : far_locales) {
     task.timeline.wait_for_line();
-    calls.push_back(runtime.world()->open(locale, service::kAtomicBatch, request_for(updates),
-                                          task.timeline.yield()));
+    calls.push_back(runtime.world()->open(
+        locale, service::kAtomicBatch, request_for(by_locale_.at(locale)), task.timeline.yield()));
   }
   for (const Share& share : own) share.submit();
   for (comm::Call& call : calls) call.finish();

@@ -33,13 +33,15 @@ class AtomicBatch {
   explicit AtomicBatch(const Atomic& atomic) : atomic_{atomic} {}
 
   void add(apse_ptr word, std::uint64_t value);
-  /// Returns as update_word().
+  /// Returns once queued for the cards that this locale has a GPU on, and elsewhere when done.
   void submit(Task& task) const;
 
  private:
   using BySublocale = std::map<int, std::vector<Update>>;
 
   [[nodiscard]] comm::Message request_for(const BySublocale& updates) const;
+  /// Adds all of another locale's updates to `by_own_gpu`, at their addresses here, or else none.
+  bool take_over(Task& task, int locale, BySublocale& by_own_gpu) const;
 
   Atomic atomic_;
   std::map<int, BySublocale> by_locale_;

@@ -85,17 +85,28 @@ Share::Share(Task& task, const Atomic& atomic, int sublocale, std::span<const Up
              Asker asker)
     : task_{task}, atomic_{atomic}, sublocale_{sublocale}, updates_{updates} {
   const Pools& pools = task.runtime.pools();
+  Range last_block;
   for (const Update& update : updates) {
-    const Located word = pools.locate("word", sublocale, update.word, atomic.word_bytes);
-    if (word.block == nullptr) {
-      if (asker == Asker::other_locale) expect_accessible_word(atomic, word.range);
-      continue;
+    const Range range = checked_range("word", update.word, atomic.word_bytes);
+    if (!last_block.contains(range)) {
+      const Located word = pools.locate("word", sublocale, update.word, atomic.word_bytes);
+      if (word.block == nullptr) {
+        if (asker == Asker::other_locale) expect_accessible_word(atomic, range);
+        continue;
+      }
+      hulls_.push_back(word);
+      last_block = word.block->range();
     }
-    if (hulls_.empty() || hulls_.back().block != word.block) hulls_.push_back(word);
     Range& hull = hulls_.back().range;
-    hull = {std::min(hull.begin, word.range.begin), std::max(hull.end, word.range.end)};
+    hull = {std::min(hull.begin, range.begin), std::max(hull.end, range.end)};
   }
   if (!is_on_host()) task.runtime.atomic_kernel().expect_to_run_on(sublocale);
+}
+
+Share Share::of_mapped(Task& task, const Atomic& atomic, int gpu, std::span<const Update> updates) {
+  Share share{task, atomic, gpu, {}};
+  share.updates_ = updates;
+  return share;
 }
 
 // The CPU never races a copy. A kernel may, but its allocator may have taken a device block early,

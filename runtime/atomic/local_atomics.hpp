@@ -18,9 +18,13 @@ enum class Asker : std::uint8_t { this_locale, other_locale };
 /// Updates of aligned words at one sublocale, which it borrows.
 class Share {
  public:
-  /// Throws unless every update can be done. There is at least one.
+  /// Throws unless every update can be done.
   Share(Task& task, const Atomic& atomic, int sublocale, std::span<const Update> updates,
         Asker asker = Asker::this_locale);
+
+  /// For words of another locale that reach() has checked and mapped for `gpu`, on their own card.
+  static Share of_mapped(Task& task, const Atomic& atomic, int gpu,
+                         std::span<const Update> updates);
 
   [[nodiscard]] bool is_on_host() const { return sublocale_ == APSE_HOST; }
 

@@ -1,6 +1,7 @@
 #include "runtime/remote/mappings.hpp"
 
 #include "runtime/process/task.hpp"
+#include "runtime/remote/inquiry.hpp"
 #include "runtime/remote/mapped/exports.hpp"
 #include "runtime/remote/mapped/imports.hpp"
 #include "runtime/remote/services.hpp"
@@ -14,6 +15,27 @@ std::optional<Located> reach(Task& task, apse_ptr at, std::size_t bytes, const c
   const int here = task.timeline.here();
   return imports->reach(task.timeline, at, bytes,
                         gpu.value_or(here != APSE_HOST ? here : task.near_gpu()), role);
+}
+
+std::optional<int> own_gpu_on_card_of(Task& task, apse_place gpu) {
+  Runtime& runtime = task.runtime;
+  Mappings& mappings = runtime.mappings();
+  if (mappings.imports_from(gpu.locale) == nullptr) return std::nullopt;
+  const std::pair key{gpu.locale, gpu.sublocale};
+  std::unique_lock lock{mappings.twins_mutex_};
+  if (const auto known = mappings.twins_.find(key); known != mappings.twins_.end()) {
+    return known->second;
+  }
+  lock.unlock();
+  const std::string_view card = gpu_info(runtime, gpu, task.timeline.yield()).pci_id;
+  // The CPU back end's GPUs have no ids, and all work in the node's one memory.
+  const bool can_tell = !card.empty() || runtime.backend().kind() == APSE_BACKEND_CPU;
+  std::optional<int> twin;
+  for (int own = 0; can_tell && !twin && own < runtime.gpu_count(); ++own) {
+    if (runtime.site(own).card.pci_id == card) twin = own;
+  }
+  lock.lock();
+  return mappings.twins_[key] = twin;
 }
 
 bool prepare_remote_free(Task& task, apse_ptr block) {

@@ -4,8 +4,11 @@
 #include <apse/base.h>
 
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "runtime/memory/pools.hpp"
@@ -25,6 +28,10 @@ struct Task;
 /// one throws APSE_ERR_INVALID, and is called `role`. Only the first use of a block asks its owner.
 std::optional<Located> reach(Task& task, apse_ptr at, std::size_t bytes, const char* role = "range",
                              std::optional<int> gpu = {});
+
+/// A GPU of this locale on the same card as `gpu`, which is another locale's, if there is one and
+/// the two map each other's memory. Only the first call for a GPU asks its owner.
+std::optional<int> own_gpu_on_card_of(Task& task, apse_place gpu);
 
 /// Comes before another locale is asked to free a block, which it then does not hand out again
 /// until the task's kernels have finished. Does not wait. Returns whether the block is mapped here.
@@ -50,9 +57,13 @@ class Mappings {
   void offer_services(const Pools& pools);
 
  private:
+  friend std::optional<int> own_gpu_on_card_of(Task& task, apse_place gpu);
+
   comm::World& world_;
   std::unique_ptr<Exports> exports_;
   std::vector<std::unique_ptr<Imports>> imports_;  ///< By locale.
+  std::mutex twins_mutex_;
+  std::map<std::pair<int, int>, std::optional<int>> twins_;  ///< By locale and GPU.
 };
 
 }  // namespace apse::impl

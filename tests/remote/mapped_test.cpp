@@ -10,6 +10,7 @@
 #include "runtime/process/task.hpp"
 #include "runtime/remote/mapped/block_table.hpp"
 #include "runtime/remote/mapped/file_drop.hpp"
+#include "runtime/remote/mappings.hpp"
 #include "tests/remote/far_memory.hpp"
 #include "tests/support/kernels.hpp"
 
@@ -89,6 +90,28 @@ class Mapped : public FarMemoryTest {
     barrier();
   }
 };
+
+TEST_F(Mapped, ABatchOfAtomicsOnASharedCardSendsNoMessage) {
+  SKIP_UNLESS_MAPPED();
+  const Ring first = ring_of(own_gpu(), kWord);
+  const Ring second = ring_of(own_gpu(), 2 * kWord);
+  const bool is_shared =
+      impl::own_gpu_on_card_of(impl::current_task(), first.next.place).has_value();
+  ASSERT_TRUE(is_shared || !runs_on_cpu());
+  const global_ptr<std::int64_t> one{first.next};
+  const global_ptr<std::int64_t> other{second.next + kWord};
+  const auto add = [&] {
+    atomic_batch(atomic_op::add, std::array{one, other, one}, std::array<std::int64_t, 3>{1, 2, 4});
+  };
+  add();  // Borrows the blocks.
+  const std::uint64_t before = calls_made();
+  add();
+  EXPECT_EQ(calls_made() - before, is_shared ? 0U : 1U);
+  barrier();
+  EXPECT_EQ(word_at(first.own), 10);
+  EXPECT_EQ(word_at(second.own), 0);
+  EXPECT_EQ(word_at(second.own + kWord), 4);
+}
 
 TEST_F(Mapped, AWarmPutIsOneCopyAndNoMessage) {
   SKIP_UNLESS_MAPPED();
