@@ -59,6 +59,14 @@ function(apse_kernels target)
   endif()
 endfunction()
 
+# The back ends for which this build has kernels.
+set(APSE_TEST_BACKENDS cpu)
+if(APSE_HAS_CUDA)
+  list(APPEND APSE_TEST_BACKENDS cuda)
+elseif(APSE_HAS_HIPCC)
+  list(APPEND APSE_TEST_BACKENDS hip)
+endif()
+
 # APSE_IMAGE_BACKEND names the back end whose compiler makes kernel images, if there is one.
 if(APSE_HAS_CUDA)
   set(APSE_IMAGE_BACKEND APSE_BACKEND_CUDA)

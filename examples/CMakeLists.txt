@@ -52,6 +52,7 @@ endfunction()
 
 add_subdirectory(gups)
 add_subdirectory(jacobi)
+add_subdirectory(sweeps)
 if(APSE_HAS_CUDA AND TARGET CUDA::nvrtc)
   add_subdirectory(expression)
 endif()

@@ -20,7 +20,7 @@ target_sources(apse_objects PRIVATE
   topology/even_assignment.cpp topology/machine.cpp topology/staging_teams.cpp
   topology/topology.cpp
   transfer/box.cpp transfer/box_routes.cpp transfer/box_walk.cpp transfer/copier.cpp
-  transfer/fill.cpp transfer/outbox.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp
+  transfer/fill.cpp transfer/outbox.cpp transfer/pack_image.cpp transfer/pack_kernel.cpp transfer/turn.cpp
   transfer/strided.cpp)
 
 apse_embed_image(pack transfer/pack_device.cpp transfer/pack_image.cpp)

@@ -13,14 +13,6 @@ target_link_libraries(apse_test_support PUBLIC apse_objects GTest::gtest)
 
 add_subdirectory(images)
 
-# The back ends for which this build has kernels.
-set(APSE_TEST_BACKENDS cpu)
-if(APSE_HAS_CUDA)
-  list(APPEND APSE_TEST_BACKENDS cuda)
-elseif(APSE_HAS_HIPCC)
-  list(APPEND APSE_TEST_BACKENDS hip)
-endif()
-
 # apse_test_program(<name> <source>...): GoogleTest cases linked with the library's objects.
 function(apse_test_program name)
   add_executable(${name} ${ARGN})
@@ -44,6 +36,9 @@ add_subdirectory(suite)
 add_subdirectory(chain)
 add_subdirectory(arrays)
 add_subdirectory(kernels)
+if(APSE_PROGRAMS)
+  add_subdirectory(docs)
+endif()
 add_subdirectory(unit)
 add_subdirectory(seam)
 add_subdirectory(chapel)

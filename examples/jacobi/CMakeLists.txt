@@ -7,7 +7,6 @@ set_target_properties(jacobi_cpu_image PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY $<1:${CMAKE_CURRENT_BINARY_DIR}>)
 add_dependencies(jacobi jacobi_cpu_image)
 
-set(backends cpu)
 set(images ${CMAKE_CURRENT_BINARY_DIR}/jacobi_cpu_image${CMAKE_SHARED_MODULE_SUFFIX})
 target_compile_definitions(jacobi PRIVATE JACOBI_CPU_IMAGE="${images}")
 if(APSE_IMAGE_BACKEND)
@@ -16,14 +15,11 @@ if(APSE_IMAGE_BACKEND)
   target_compile_definitions(jacobi PRIVATE
     JACOBI_GPU_IMAGE="${gpu_image}" JACOBI_GPU_BACKEND=${APSE_IMAGE_BACKEND})
   list(APPEND images ${gpu_image})
-  string(REPLACE APSE_BACKEND_ "" backend ${APSE_IMAGE_BACKEND})
-  string(TOLOWER ${backend} backend)
-  list(APPEND backends ${backend})
 endif()
 set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}")
 
 # The counts and centres are those of a plain serial loop.
-foreach(backend IN LISTS backends)
+foreach(backend IN LISTS APSE_TEST_BACKENDS)
   example_test(jacobi.Converges ${backend} 1 RUN jacobi --n 5 --json
                JSON iterations=60 centre=0.24993055140.* valid=ON)
   example_test(jacobi.CoversPartTiles ${backend} 2

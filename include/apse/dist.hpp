@@ -4,6 +4,7 @@
 #include <apse/apse.hpp>
 #include <apse/dist/array.hpp>
 #include <apse/dist/domain.hpp>
+#include <apse/dist/forall.hpp>
 #include <apse/dist/halo.hpp>
 #include <apse/dist/operands.hpp>
 #include <apse/dist/slice.hpp>

@@ -81,7 +81,7 @@ class slice {
     return *this;
   }
   // Rules out the built-in assignment without hiding the one above, and keeps this plain data.
-  slice& operator=(const volatile slice&) = delete;
+  void operator=(const volatile slice&) const volatile = delete;
 
   /// What `destination = *this` does.
   void copy_to(const slice<value_type, N>& destination) const {

@@ -1,6 +1,7 @@
 #include "runtime/transfer/box.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace apse::impl {
@@ -44,6 +45,12 @@ std::size_t Box::bytes() const {
   std::int64_t total = run_bytes;
   for (const Dimension& dimension : dimensions()) total *= dimension.count;
   return static_cast<std::size_t>(total);
+}
+
+std::uint32_t Box::widest_word() const {
+  std::int64_t steps = 16 | run_bytes;
+  for (const Dimension& each : dimensions()) steps |= each.dst_stride | each.src_stride;
+  return 1U << std::countr_zero(dst | src | static_cast<std::uint64_t>(steps));
 }
 
 Box simplified(Box box, End lead) {

@@ -32,6 +32,8 @@ struct Box {
     return {all_dimensions.data(), rank};
   }
   [[nodiscard]] std::size_t bytes() const;
+  /// The largest power of two, up to 16, that divides every address, stride and length.
+  [[nodiscard]] std::uint32_t widest_word() const;
 
   static Box contiguous(Address dst, Address src, std::size_t bytes) {
     return {dst, src, static_cast<std::int64_t>(bytes)};

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "runtime/transfer/streaming.hpp"
+#include "runtime/transfer/turn.hpp"
 
 namespace apse::impl {
 namespace {
@@ -85,6 +86,12 @@ void move_slice(Workers& team, const Box& box, Slice slice, Stores stores) {
   const std::size_t piece =
       std::min(static_cast<std::size_t>(box.run_bytes), kPieceBytes / kPieceRuns) * kPieceRuns;
   if (slice.bytes <= 2 * piece) return move_slice(box, slice);
+  if (const std::optional<Turn> turn = as_turn(box); turn && slice.bytes == box.bytes()) {
+    const auto move = [&](std::uint64_t first, std::uint64_t last) {
+      move_tiles(*turn, first, last);
+    };
+    return team.run(turn->tiles(), std::cref(move));
+  }
   const bool streams = stores == Stores::streaming && box.run_bytes >= kShortestStreamedRun;
   const auto move_pieces = [&](std::uint64_t first, std::uint64_t last) {
     const std::size_t offset = first * piece;

@@ -1,17 +1,52 @@
-// The pack kernel, for CUDA and HIP. It is compiled into an image, which the library embeds.
+// The pack kernels, for CUDA and HIP. They are compiled into an image, which the library embeds.
 #include <apse/detail/compiler.hpp>
 
 #include "runtime/transfer/box.hpp"
+#include "runtime/transfer/turn.hpp"
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
 
 namespace {
 
 using apse::impl::Address;
+using apse::impl::Turn;
 
 template <class Word>
 __device__ void move_word(Address dst, Address src) {
   *reinterpret_cast<Word*>(dst) = *reinterpret_cast<const Word*>(src);
+}
+
+constexpr int kSide = Turn::kSide;
+constexpr int kLinesAtOnce = 8;
+
+/// The spare column puts the words of each column in different banks.
+template <class Word>
+using SharedTile = Word[kSide][kSide + 1];
+
+template <class Word>
+__device__ void turn_tile(const Turn& turn, const Turn::Tile& tile, void* shared) {
+  SharedTile<Word>& words = *static_cast<SharedTile<Word>*>(shared);
+  const int lane = threadIdx.x % kSide;
+  const int first_line = threadIdx.x / kSide;
+  Word held[kSide / kLinesAtOnce]{};
+#pragma unroll
+  for (int k = 0; k < kSide / kLinesAtOnce; ++k) {
+    const int line = first_line + k * kLinesAtOnce;
+    if (line < tile.count_along_dst && lane < tile.count_along_src) {
+      held[k] = reinterpret_cast<const Word*>(tile.src + line * turn.along_dst.src_stride)[lane];
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < kSide / kLinesAtOnce; ++k)
+    words[first_line + k * kLinesAtOnce][lane] = held[k];
+  __syncthreads();
+  for (int line = first_line; line < tile.count_along_src; line += kLinesAtOnce) {
+    if (lane < tile.count_along_dst) {
+      reinterpret_cast<Word*>(tile.dst + line * turn.along_src.dst_stride)[lane] =
+          words[lane][line];
+    }
+  }
+  __syncthreads();
 }
 
 }  // namespace
@@ -46,6 +81,21 @@ extern "C" __global__ void apse_pack(const apse::impl::Box box, const apse::impl
       case 4: move_word<std::uint32_t>(dst, src); break;
       case 8: move_word<std::uint64_t>(dst, src); break;
       default: move_word<uint4>(dst, src);
+    }
+  }
+}
+
+/// A block of 256 threads reads a tile along the source, and writes it along the destination.
+extern "C" __global__ void apse_turn(const Turn turn, const std::uint64_t tiles) {
+  __shared__ SharedTile<uint4> shared;
+  for (std::uint64_t number = blockIdx.x; number < tiles; number += gridDim.x) {
+    const Turn::Tile tile = turn.tile(number);
+    switch (turn.planes.run_bytes) {
+      case 1: turn_tile<std::uint8_t>(turn, tile, shared); break;
+      case 2: turn_tile<std::uint16_t>(turn, tile, shared); break;
+      case 4: turn_tile<std::uint32_t>(turn, tile, shared); break;
+      case 8: turn_tile<std::uint64_t>(turn, tile, shared); break;
+      default: turn_tile<uint4>(turn, tile, shared);
     }
   }
 }

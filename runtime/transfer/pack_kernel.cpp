@@ -5,11 +5,11 @@
 
 #include "runtime/transfer/box_walk.hpp"
 #include "runtime/transfer/pack_image.hpp"
+#include "runtime/transfer/turn.hpp"
 
 namespace apse::impl {
 namespace {
 
-constexpr std::uint64_t kWidestWord = 16;
 constexpr std::uint32_t kBlockThreads = 256;
 constexpr std::uint64_t kMostBlocks = 1U << 16;
 /// These fill the link to the host, and leave most of a card to other tasks meanwhile.
@@ -25,27 +25,35 @@ void pack_on_host(const apse_block* block, void* const* args) {
              {slice.first + offset, std::min(share, slice.bytes - offset)});
 }
 
-std::uint32_t widest_word(const Box& box, Slice slice) {
-  std::int64_t steps = box.run_bytes;
-  for (const Dimension& each : box.dimensions()) steps |= each.dst_stride | each.src_stride;
-  return 1U << std::countr_zero(kWidestWord | box.dst | box.src | slice.first | slice.bytes |
-                                static_cast<std::uint64_t>(steps));
+void turn_on_host(const apse_block* block, void* const* args) {
+  const std::uint64_t tiles = *static_cast<const std::uint64_t*>(args[1]);
+  const auto start = [&](std::uint64_t index) { return tiles * index / block->shape.grid[0]; };
+  move_tiles(*static_cast<const Turn*>(args[0]), start(block->index[0]),
+             start(block->index[0] + 1));
 }
 
 }  // namespace
 
 PackKernel::PackKernel(gpu::Backend& backend, int gpu_count)
-    : kernel_{backend, gpu_count, pack_image_for(backend.kind()), "apse_pack", pack_on_host} {}
+    : kernel_{backend, gpu_count, pack_image_for(backend.kind()), "apse_pack", pack_on_host},
+      turner_{backend, gpu_count, pack_image_for(backend.kind()), "apse_turn", turn_on_host} {}
 
 void PackKernel::launch(gpu::Stream stream, const Box& box, Slice slice,
                         gpu::Direction direction) const {
-  const std::uint32_t word_bytes = widest_word(box, slice);
-  const std::uint64_t block_bytes =
-      kernel_.is_host_entry() ? kHostBlockBytes : std::uint64_t{kBlockThreads} * word_bytes;
-  const auto blocks = static_cast<std::uint32_t>(
-      std::min((slice.bytes + block_bytes - 1) / block_bytes,
-               direction == gpu::Direction::on_device ? kMostBlocks : kMostBlocksOverLink));
-  kernel_.launch(stream, blocks, kBlockThreads, box, slice, word_bytes);
+  const auto blocks_of = [&](std::uint64_t gpu_block_bytes) {
+    const std::uint64_t each = kernel_.is_host_entry() ? kHostBlockBytes : gpu_block_bytes;
+    return static_cast<std::uint32_t>(
+        std::min((slice.bytes + each - 1) / each,
+                 direction == gpu::Direction::on_device ? kMostBlocks : kMostBlocksOverLink));
+  };
+  const std::uint32_t word_bytes =
+      1U << std::countr_zero(box.widest_word() | slice.first | slice.bytes);
+  if (const std::optional<Turn> turn = as_turn(box); turn && slice.bytes == box.bytes()) {
+    const std::uint32_t blocks = blocks_of(Turn::kSide * Turn::kSide * word_bytes);
+    return turner_.launch(stream, blocks, kBlockThreads, *turn, turn->tiles());
+  }
+  kernel_.launch(stream, blocks_of(std::uint64_t{kBlockThreads} * word_bytes), kBlockThreads, box,
+                 slice, word_bytes);
 }
 
 }  // namespace apse::impl

@@ -21,6 +21,7 @@ class PackKernel {
 
  private:
   BuiltInKernel kernel_;
+  BuiltInKernel turner_;
 };
 
 }  // namespace apse::impl

@@ -1,5 +1,6 @@
 # These also run in tests/remote, in jobs of several locales.
 add_library(apse_dist_tests OBJECT dist_array_test.cpp)
+apse_kernels(apse_dist_tests dist_forall_test.cpp)
 target_link_libraries(apse_dist_tests PUBLIC apse_objects GTest::gtest)
 
 apse_test_program(apse-array-tests domain_test.cpp interop_test.cpp slice_test.cpp whole_array_test.cpp)

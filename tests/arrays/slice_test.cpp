@@ -11,6 +11,8 @@ namespace {
 using Slices = RuntimeTest;
 using Matrix = array<std::int64_t, 2>;
 
+static_assert(std::is_assignable_v<slice<int>&, const slice<int>&> &&
+              std::is_assignable_v<slice<int>, slice<const int>&>);
 static_assert(sendable<slice<double, 3>> && std::is_trivially_copyable_v<view<double, 3>>);
 
 template <int N>
@@ -55,6 +57,34 @@ TEST_F(Slices, AssignmentIsOneCopy) {
   fence();
   EXPECT_EQ(probe.count(Call::copy) + probe.count(Call::launch), 1U);
   EXPECT_EQ(reduce(op::sum, on_gpu), 800);
+}
+
+template <class Word>
+void transpose_between(place from, place to) {
+  const domain<3> indices{150, 3, 301};
+  array<Word, 3> source(indices, uninitialized);
+  unsigned next = 0;
+  for (Word& each : source) each.fill(static_cast<std::uint8_t>(next++ % 251));
+  const auto there = on(from, [&] { return array<Word, 3>{source}; });
+  auto turned = on(to, [] { return array<Word, 3>(domain{301, 3, 150}); });
+  turned = there[all].transposed();
+
+  const array<Word, 3> found = turned;
+  const view<const Word, 3> before = source.view();
+  const view<const Word, 3> after = found.view();
+  for (const point<3>& at : points_of(domain{range{150}.by(7), 3, 301})) {
+    ASSERT_EQ(after(at[2], at[1], at[0]), before[at]) << to_string(at);
+  }
+  EXPECT_EQ(after(300, 2, 149), before(149, 2, 300));
+}
+
+TEST_F(Slices, TransposingCopiesCoverPartTiles) {
+  transpose_between<std::array<std::uint8_t, 1>>(gpu(0), gpu(0));
+  transpose_between<std::array<std::uint8_t, 2>>(host, gpu(0));
+  transpose_between<std::array<std::uint8_t, 4>>(gpu(0), host);
+  transpose_between<std::array<std::uint8_t, 8>>(host, host);
+  transpose_between<std::array<std::uint8_t, 8>>(gpu(0), gpu(1));
+  transpose_between<std::array<std::uint8_t, 16>>(gpu(1), gpu(0));
 }
 
 TEST_F(Slices, MistakesAreNamed) {

@@ -104,6 +104,10 @@ template <class... Arrays>
       {detail::as_operand(arrays)...}};
 }
 
+namespace detail {
+using dist::views;  // So that a call with only marked arrays finds it unqualified too.
+}
+
 /// Among views(), an array that the loop reads around each point, as far as its halo's width, and
 /// does not write. The halos are exchanged while the points that do not need them run.
 template <class T, int N>

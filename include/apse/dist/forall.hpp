@@ -1,0 +1,145 @@
+// Loops that run each part of a distributed domain where it lives.
+//
+// An APSE_KERNEL lambda cannot travel to another process, and a view means nothing there. So these
+// loops take a plain lambda, which gets each part's views at that part's place:
+//
+//   forall(points, views(a, b), [=](view<double> a, view<const double> b) {
+//     return [=] APSE_KERNEL(std::int64_t i) { a[i] += scale * b[i]; };
+//   });
+//
+// Its parameters may be views, strided views or slices. If a part is on another locale it must be
+// `sendable`, or nothing runs. The loops follow this task's earlier operations, run all parts side
+// by side, and return when all are done.
+#pragma once
+
+#include <apse/array.hpp>
+#include <apse/dist/detail/part_job.hpp>
+#include <apse/dist/detail/per_locale.hpp>
+#include <apse/dist/domain.hpp>
+#include <apse/dist/operands.hpp>
+#include <apse/forall.hpp>
+#include <apse/object.hpp>
+#include <apse/on.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace apse::dist {
+namespace detail {
+
+/// Runs `prepare(job)` at each job's place, and then what that returned on each of its boxes.
+template <int N, class Job, class Prepare>
+void run_jobs(const std::vector<Job>& jobs, const Prepare& prepare) {
+  std::vector<ready_part<N>> parts;
+  parts.reserve(jobs.size());
+  for (const Job& job : jobs) {
+    begin_on(job.where(), [&] { parts.push_back({&job.work, prepare(job)}); });
+  }
+  run_parts(std::move(parts));
+}
+
+template <class... Totals, class... Reducers>
+void merge(const std::tuple<Totals&...>& totals, const std::tuple<Reducers...>& parts) {
+  const auto into_totals = [&](const Reducers&... part) {
+    std::apply([&](Totals&... total) { (total.merge(part), ...); }, totals);
+  };
+  std::apply(into_totals, parts);
+}
+
+inline namespace APSE_DETAIL_COMPILER {
+
+template <int N, class Job, class Body>
+struct visit_parts {
+  Body body;
+
+  void operator()(const std::vector<Job>& jobs) const {
+    run_jobs<N>(jobs, [&](const Job& job) {
+      return [&](const apse::domain<N>& box) {
+        job.apply([&](const auto&... slices) { body(box, slices...); });
+      };
+    });
+  }
+};
+
+template <int N, class Job, class Binder>
+struct loop_over_parts {
+  Binder bind;
+
+  void operator()(const std::vector<Job>& jobs) const {
+    run_jobs<N>(jobs, [&](const Job& job) {
+      return [body = job.apply(bind)](const apse::domain<N>& box) { apse::forall(box, body); };
+    });
+  }
+};
+
+/// Each box reduces into a slot of its own, so that no GPU is waited for until all are.
+template <int N, class Job, class Binder, class... Reducers>
+struct reduce_over_parts {
+  Binder bind;
+
+  std::vector<std::tuple<Reducers...>> operator()(const std::vector<Job>& jobs) const {
+    return run(jobs, apse::array<Reducers>(std::ssize(jobs) * part_work<N>::most_boxes)...);
+  }
+
+  std::vector<std::tuple<Reducers...>> run(const std::vector<Job>& jobs,
+                                           apse::array<Reducers>... slots) const {
+    constexpr std::int64_t boxes = part_work<N>::most_boxes;
+    run_jobs<N>(jobs, [&](const Job& job) {
+      return [&, body = job.apply(bind),
+              slot = (&job - jobs.data()) * boxes](const apse::domain<N>& box) mutable {
+        apse::forall(box, into((global_ptr_to(slots) + slot)...), body);
+        ++slot;
+      };
+    });
+    std::vector<std::tuple<Reducers...>> results(jobs.size());
+    for (std::int64_t slot = 0; slot < std::ssize(jobs) * boxes; ++slot) {
+      std::apply([&](Reducers&... each) { (each.merge(slots[slot]), ...); },
+                 results[static_cast<std::size_t>(slot / boxes)]);
+    }
+    return results;
+  }
+};
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace detail
+
+inline namespace APSE_DETAIL_COMPILER {
+
+/// Runs `bind(views...)(i, j, ...)` for each point. Each replica of a replicated domain runs all.
+template <int N, class... Operands, class Binder>
+void forall(const domain<N>& points, const detail::operand_list<Operands...>& arrays,
+            const Binder& bind) {
+  using job = detail::part_job<N, typename Operands::slice_type...>;
+  detail::per_locale(arrays.jobs_for(points), detail::loop_over_parts<N, job, Binder>{bind});
+}
+
+/// Likewise, with reductions over the whole job. The parts' results are merged in the order of the
+/// places, so the bits are the same from run to run. Of replicas, only the first counts.
+template <int N, class... Operands, class... Reducers, class Binder>
+void forall(const domain<N>& points, const detail::operand_list<Operands...>& arrays,
+            const reduce_with<Reducers...>& totals, const Binder& bind) {
+  using job = detail::part_job<N, typename Operands::slice_type...>;
+  auto results = detail::per_locale(arrays.jobs_for(points),
+                                    detail::reduce_over_parts<N, job, Binder, Reducers...>{bind});
+  if (points.distribution() == distribution::replicated && !results.empty()) results.resize(1);
+  for (const std::tuple<Reducers...>& result : results) detail::merge(totals.variables, result);
+}
+
+/// Runs `body(box, views...)` at each part's place, for loops and library calls of your own. With
+/// a with_halo() array a part comes as several boxes, those at its rim last.
+template <int N, class... Operands, class Body>
+void for_each_part(const domain<N>& points, const detail::operand_list<Operands...>& arrays,
+                   const Body& body) {
+  using job = detail::part_job<N, typename Operands::slice_type...>;
+  detail::per_locale(arrays.jobs_for(points), detail::visit_parts<N, job, Body>{body});
+}
+
+}  // namespace APSE_DETAIL_COMPILER
+}  // namespace apse::dist
+
+namespace apse {
+using dist::forall;
+}
