@@ -183,9 +183,13 @@ class Drawing {
   void plot(const Heatmap& heatmap) {
     const auto& [labels, values] = heatmap.matrix;
     Scale depth{std::numeric_limits<double>::max(), 0, true};
-    for (const std::vector<double>& row : values) {
-      depth.least = std::min(depth.least, *std::min_element(row.begin(), row.end()));
-      depth.most = std::max(depth.most, *std::max_element(row.begin(), row.end()));
+    for (std::size_t from = 0; from < labels.size(); ++from) {
+      for (std::size_t to = 0; to < labels.size(); ++to) {
+        // A copy that no GPU takes part in is so unlike the rest that it would take all shades.
+        if (labels[from].ends_with("host") && labels[to].ends_with("host")) continue;
+        depth.least = std::min(depth.least, values[from][to]);
+        depth.most = std::max(depth.most, values[from][to]);
+      }
     }
     // Otherwise mere noise would span all shades.
     depth.most = std::max(depth.most, 2 * depth.least);

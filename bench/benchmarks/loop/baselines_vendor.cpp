@@ -3,6 +3,7 @@
 
 #include "benchmarks/loop/chapel_replay.hpp"
 #include "benchmarks/loop/stream_worker.hpp"
+#include "vendor/parts.hpp"
 #include "vendor/pytorch.hpp"
 
 namespace bench::loop {
@@ -122,7 +123,9 @@ Variant pytorch_variant() {
 
 }  // namespace
 
-std::unique_ptr<Worker> make_hand_tuned(apse::place gpu) { return make<HandTuned>(gpu); }
+std::unique_ptr<Worker> make_hand_tuned(apse::place gpu, const vendor::Parts& parts) {
+  return std::make_unique<HandTuned>(parts.make_stream(gpu));
+}
 
 Baselines vendor_baselines() {
   if constexpr (pytorch::kBuilt) {
@@ -131,7 +134,7 @@ Baselines vendor_baselines() {
   }
   const std::string hand_tuned = "hand-tuned " + vendor::kName;
   return {
-      .waiting = {{hand_tuned, make_hand_tuned, at_most(1.05)},
+      .waiting = {{hand_tuned, make<HandTuned>, at_most(1.05)},
                   pytorch_variant<true>(),
                   {vendor::kPoolCallName + ", kept pool", make<KeptPool>, kAhead, 2},
                   {"naive " + vendor::kName, make<WithSlabsKept<Naive>>, kAhead, 4},

@@ -1,6 +1,8 @@
 // What the loop's GPU baselines have in common.
 #pragma once
 
+#include <utility>
+
 #include "benchmarks/loop/variant.hpp"
 #include "vendor/runtime.hpp"
 
@@ -9,6 +11,7 @@ namespace bench::loop {
 class StreamWorker : public Worker {
  public:
   explicit StreamWorker(apse::place gpu) : stream_{vendor::make_stream(gpu)} {}
+  explicit StreamWorker(vendor::Stream stream) : stream_{std::move(stream)} {}
 
   void finish() override { vendor::wait(stream_); }
 

@@ -15,6 +15,10 @@
 #include "harness/measure.hpp"
 #include "harness/result.hpp"
 
+namespace bench::vendor {
+class Parts;
+}
+
 namespace bench::loop {
 
 inline constexpr std::int64_t kElements = 10'000;
@@ -80,7 +84,7 @@ struct Baselines {
 /// Also makes the driver forget earlier variants, for the sake of `apart`.
 Baselines vendor_baselines();
 
-/// The baseline that allocates nothing in the loop, and waits in every round.
-std::unique_ptr<Worker> make_hand_tuned(apse::place gpu);
+/// The baseline that allocates nothing in the loop, and waits in every round, on `gpu`'s own part.
+std::unique_ptr<Worker> make_hand_tuned(apse::place gpu, const vendor::Parts& parts);
 
 }  // namespace bench::loop

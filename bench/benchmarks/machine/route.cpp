@@ -31,6 +31,9 @@ void Route::mark() {
 double Route::time_copies(std::size_t count) const {
   const std::size_t bytes = static_cast<std::size_t>(words_) * sizeof(std::uint64_t);
   return apse::on(from_.where(), [to = to_.ptr(), from = from_.ptr(), bytes, count] {
+    // Where ranks share a card, the first copy waits for this rank's turn.
+    apse::check(apse_copy(to, from, sizeof(std::uint64_t)));
+    apse::fence();
     const Clock::time_point start = Clock::now();
     for (std::size_t i = 0; i < count; ++i) {
       apse::check(apse_copy(to, from, bytes));

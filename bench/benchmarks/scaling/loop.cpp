@@ -1,4 +1,4 @@
-// How the naive loop scales. Its baseline launches no kernel, so it needs no parts of cards.
+// How the naive loop scales.
 #include <memory>
 #include <vector>
 
@@ -11,7 +11,7 @@ namespace {
 using NaiveLoop = loop::NaiveApse<true>;
 
 int rounds_for_each(const Trial& trial) {
-  const std::int64_t on_one_gpu = trial.is_small() ? 64 : trial.mode == Mode::strong ? 2'000 : 500;
+  const std::int64_t on_one_gpu = trial.is_small() ? 64 : trial.mode == Mode::strong ? 1'000 : 250;
   return static_cast<int>(
       std::max<std::int64_t>(1, on_one_gpu * trial.scale() / std::ssize(trial.gpus)));
 }
@@ -42,11 +42,12 @@ Run loop_by_apse(const Trial& trial) {
 }
 
 #if APSE_BENCH_VENDOR
-Run loop_by_vendor(const Trial& trial, const vendor::Parts& /*parts*/) {
+Run loop_by_vendor(const Trial& trial, const vendor::Parts& parts) {
   std::vector<std::shared_ptr<loop::Worker>> workers(trial.gpus.size());
   // Each is made on a thread near its card, and so is its page-locked memory.
-  time_tasks(trial, 0,
-             [&](std::size_t task) { workers[task] = loop::make_hand_tuned(trial.gpus[task]); });
+  time_tasks(trial, 0, [&](std::size_t task) {
+    workers[task] = loop::make_hand_tuned(trial.gpus[task], parts);
+  });
   return [&trial, workers] {
     Sample sample = time_rounds(
         trial, [&](std::size_t task, int rounds) { loop::run_rounds(*workers[task], rounds); });
@@ -66,7 +67,8 @@ const Registration loop_registration{
      .by_apse = loop_by_apse,
      .by_vendor = loop_by_vendor,
      .target = 0.95,
-     .spans_locales = true}};
+     .spans_locales = true,
+     .samples = 31}};
 
 }  // namespace
 }  // namespace bench::scaling
