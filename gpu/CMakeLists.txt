@@ -1,5 +1,5 @@
 target_sources(apse_objects PRIVATE
-  host_memory.cpp image.cpp
+  driver_version.cpp host_memory.cpp image.cpp
   cpu/cpu_backend.cpp cpu/host_launch.cpp cpu/ledger.cpp cpu/queue.cpp cpu/shared_object.cpp
   cpu/slab_files.cpp
   hip/cu_mask.cpp)

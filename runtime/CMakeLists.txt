@@ -25,6 +25,7 @@ target_sources(apse_objects PRIVATE
 
 apse_embed_image(pack transfer/pack_device.cpp transfer/pack_image.cpp)
 
+target_sources(apse_objects PRIVATE abi/backend.cpp)
 add_subdirectory(algorithm)
 add_subdirectory(remote/mapped)
 add_subdirectory(atomic)

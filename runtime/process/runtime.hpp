@@ -53,6 +53,9 @@ class Runtime {
   ~Runtime();
 
   [[nodiscard]] gpu::Backend& backend() const { return *choice_.backend; }
+  [[nodiscard]] bool has_fallen_back() const {
+    return settings_.backend == APSE_BACKEND_AUTO && backend().kind() == APSE_BACKEND_CPU;
+  }
   [[nodiscard]] const std::string& note_on(apse_backend kind) const {
     return choice_.notes.at(kind);
   }

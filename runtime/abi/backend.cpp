@@ -1,0 +1,17 @@
+#include <apse/backend.h>
+
+#include "gpu/driver_version.hpp"
+#include "runtime/abi/guard.hpp"
+
+namespace apse::impl {
+
+APSE_API int32_t apse_backend_fell_back(void) {
+  return value_or(__func__, -1, [](Task& task) { return task.runtime.has_fallen_back() ? 1 : 0; });
+}
+
+APSE_API int32_t apse_driver_version(void) {
+  return value_or(__func__, -1,
+                  [](Task& task) { return gpu::driver_version(task.runtime.backend().kind()); });
+}
+
+}  // namespace apse::impl
