@@ -60,6 +60,7 @@ target_link_options(apse PRIVATE LINKER:--version-script=${exports} LINKER:-z,no
 set_target_properties(apse PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 add_subdirectory(runtime/chapel)
+add_subdirectory(flow)
 
 if(APSE_TESTS)
   enable_testing()

@@ -1,0 +1,70 @@
+#include "flow/run.hpp"
+
+#include <apse/event.hpp>
+#include <optional>
+
+#include "flow/monitors.hpp"
+#include "flow/scheduler.hpp"
+#include "flow/setup.hpp"
+#include "flow/summary.hpp"
+#include "flow/tally.hpp"
+
+namespace apse::flow::engine {
+namespace {
+
+report empty_report(const Graph& graph) {
+  report empty = blank_report(graph);
+  blank_results(empty, graph);
+  return empty;
+}
+
+void prepare_tables(Setup& setup, report& own) {
+  for (const version which : kVersions) {
+    // A plan that validates needs no other modules than its plain one.
+    if (setup.plans[which]) setup.tables.prepare(setup.graph, *setup.plans[which], own);
+  }
+}
+
+/// In the order of the locales, so that every one gets the same bits.
+report merged(const Setup& setup, const report& own) {
+  writer out{writer::role::argument};
+  setup.team.together([&] {
+    write_counts(out, own);
+    write_results(out, own, setup.graph);
+  });
+  report sum = empty_report(setup.graph);
+  for (const std::string& bytes : setup.team.gather(out.bytes())) {
+    reader in{bytes.data(), bytes.size()};
+    add_counts(sum, read_counts(in, setup.graph));
+    add_results(sum, in, setup.graph);
+  }
+  return sum;
+}
+
+}  // namespace
+
+report run(const Definition& definition, Team team) {
+  std::optional<Setup> setup;
+  report own;
+  team.together([&] {
+    fence();
+    setup.emplace(definition, team);
+    if (team.is_first()) expect_to_write(setup->settings.summary);
+    own = empty_report(setup->graph);
+    if (setup->has_gpu) own.gpus = describe_gpus();
+    prepare_tables(*setup, own);
+  });
+  team.together([&] {
+    Scheduler scheduler{*setup};
+    scheduler.run();
+    scheduler.add_to(own);
+  });
+  report all = team.size() == 1 ? std::move(own) : merged(*setup, own);
+  team.together([&] {
+    all.summary = summarise(*setup, all);
+    if (team.is_first()) write_summary(setup->settings.summary, all.summary);
+  });
+  return all;
+}
+
+}  // namespace apse::flow::engine

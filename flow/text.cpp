@@ -1,0 +1,55 @@
+#include "flow/text.hpp"
+
+#include <cxxabi.h>
+
+#include <cctype>
+#include <cstdlib>
+#include <limits>
+#include <memory>
+#include <variant>
+
+namespace apse::flow::engine {
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
+}
+
+std::string folded(std::string_view name) {
+  std::string plain{trimmed(name)};
+  for (char& letter : plain) {
+    letter =
+        letter == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return plain;
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  std::string text = names.empty() ? "none" : "";
+  for (const std::string& name : names) {
+    if (!text.empty()) text += &name == &names.back() ? " and " : ", ";
+    text += "'" + name + "'";
+  }
+  return text;
+}
+
+std::string type_name(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> name{
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free};
+  return name ? name.get() : type.name();
+}
+
+std::string text_of(const detail::scalar& value) {
+  return std::visit([](const auto& held) { return fmt::format("{}", held); }, value);
+}
+
+long double magnitude(const detail::scalar& value) {
+  static_assert(std::numeric_limits<long double>::digits >= 64);
+  if (const auto* const number = std::get_if<std::int64_t>(&value)) return *number;
+  if (const auto* const number = std::get_if<std::uint64_t>(&value)) return *number;
+  return std::get<double>(value);
+}
+
+}  // namespace apse::flow::engine
