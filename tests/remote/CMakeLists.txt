@@ -66,5 +66,20 @@ if(APSE_PROGRAMS)
   endif()
 endif()
 
+add_test(NAME flow.cpu.3.ranks COMMAND ${mpirun} ${through_memory} -n 3
+         $<TARGET_FILE:apse-flow-tests> --gtest_brief=1 --gtest_filter=FlowRanks.*)
+set_tests_properties(flow.cpu.3.ranks PROPERTIES TIMEOUT 300 LABELS remote
+                     ENVIRONMENT "${job_environment};APSE_BACKEND=cpu;APSE_SUBLOCALES=2")
+
+if(APSE_PROGRAMS)
+  foreach(backend IN LISTS APSE_TEST_BACKENDS)
+    apse_program_test(pixels.On2Locales.${backend} RUN pixels --validate-every 25 --json
+                      LAUNCHER ${mpirun} ${through_memory} -n 2 ENV ${job_environment} APSE_BACKEND=${backend}
+                      JSON digis=6316331 w=99087092 s=fdcbdba6ca6a3274 summary.gpus.1.locale=1
+                           summary.gpus.1.items=49 summary.modules.5.validated_items=4)
+    set_tests_properties(pixels.On2Locales.${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+  endforeach()
+endif()
+
 add_subdirectory(life_cycle)
 add_subdirectory(programs)
