@@ -8,9 +8,12 @@ target_link_libraries(loop PRIVATE apse_program)
 add_executable(loop-c loop.c)
 target_link_libraries(loop-c PRIVATE Apse::apse)
 
+# A library, because apse-bench runs the same search.
+add_library(nqueens_search STATIC)
+apse_kernels(nqueens_search nqueens/search.cpp)
+target_link_libraries(nqueens_search PUBLIC Apse::apse)
 add_executable(nqueens nqueens/main.cpp)
-apse_kernels(nqueens nqueens/search.cpp)
-target_link_libraries(nqueens PRIVATE apse_program nlohmann_json::nlohmann_json)
+target_link_libraries(nqueens PRIVATE nqueens_search apse_program nlohmann_json::nlohmann_json)
 
 foreach(example hello loop loop-c nqueens)
   apse_usage_tests(${example})
@@ -52,6 +55,7 @@ endfunction()
 
 add_subdirectory(gups)
 add_subdirectory(jacobi)
+add_subdirectory(pfsp)
 add_subdirectory(sweeps)
 add_subdirectory(pixels)
 if(APSE_HAS_CUDA AND TARGET CUDA::nvrtc)

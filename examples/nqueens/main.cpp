@@ -13,9 +13,20 @@
 
 namespace {
 
+nqueens::Counts solve(int queens) {
+  const nqueens::Frontier frontier = nqueens::fill_first_columns(queens);
+  program::Progress progress{"boards", frontier.boards.size()};
+  apse::dist::work_pool<nqueens::Board> pool{
+      apse::all_gpus(),
+      {.least_steal = nqueens::kLeastSteal,
+       .on_progress = [&](std::uint64_t done) { progress.update(done); }}};
+  pool.deal(frontier.boards);
+  return nqueens::Counts{.tree = frontier.tree} + nqueens::search(pool);
+}
+
 void solve_and_print(int queens, bool json) {
   const auto start = std::chrono::steady_clock::now();
-  const nqueens::Counts counts = nqueens::search(queens);
+  const nqueens::Counts counts = solve(queens);
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
 
   const char* const backend = apse_backend_name(apse_active_backend());

@@ -1,24 +1,29 @@
 // Counts the ways to put N queens on an N x N board so that none attacks another.
 #pragma once
 
+#include <apse/dist/work_pool.hpp>
+
 #include <cstdint>
+#include <vector>
+
+#include "board.hpp"
 
 namespace nqueens {
 
-/// Each further queen costs about eight times more, and this many already make 10^12 nodes.
-inline constexpr int kMaxQueens = 20;
+/// A kernel ends on a few long searches, so a batch is several times what fills a GPU.
+inline constexpr std::int64_t kBatch = 1 << 20;
+inline constexpr std::int64_t kLeastSteal = 1 << 12;
 
-struct Counts {
-  std::uint64_t solutions = 0;
-  /// The safe ways to fill the first d columns, summed over d from 1 to N.
-  std::uint64_t tree = 0;
-
-  friend Counts operator+(Counts a, Counts b) {
-    return {a.solutions + b.solutions, a.tree + b.tree};
-  }
+/// All safe ways to fill the first few columns.
+struct Frontier {
+  std::vector<Board> boards;
+  std::uint64_t tree = 0;  ///< Up to and with these boards.
 };
 
-/// Searches on all GPUs of the job. Apse is running, and `queens` is from 1 to kMaxQueens.
-Counts search(int queens);
+/// `queens` is from 1 to kMaxQueens.
+Frontier fill_first_columns(int queens);
+
+/// Counts what lies below the boards in the pool.
+Counts search(apse::dist::work_pool<Board>& pool);
 
 }  // namespace nqueens

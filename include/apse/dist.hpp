@@ -7,4 +7,6 @@
 #include <apse/dist/forall.hpp>
 #include <apse/dist/halo.hpp>
 #include <apse/dist/operands.hpp>
+#include <apse/dist/shared_minimum.hpp>
 #include <apse/dist/slice.hpp>
+#include <apse/dist/work_pool.hpp>

@@ -83,3 +83,4 @@ endif()
 
 add_subdirectory(life_cycle)
 add_subdirectory(programs)
+include(../search/Jobs.cmake)

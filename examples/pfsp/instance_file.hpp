@@ -1,0 +1,23 @@
+// Reads the files in which flow-shop instances are published. For n jobs and m machines:
+//
+//   orlib   "n m seed upper lower", then m rows of n times
+//   plain   "n m", then m rows of n times
+//   pairs   "n m", then n rows of m pairs "machine time", with machines from 0
+//
+// A file may hold several, with prose around them. A header's seed and bounds are ignored.
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "instance.hpp"
+
+namespace pfsp {
+
+/// The instance at `index`, from 0. Throws std::invalid_argument with the line and the cause.
+Instance parse_instance(std::string bytes, std::size_t index);
+
+/// Likewise, and the message names the file.
+Instance read_instance(const std::string& path, std::size_t index);
+
+}  // namespace pfsp
