@@ -96,11 +96,17 @@ class domain {
   }
 
   /// As for a range, in each dimension.
-  [[nodiscard]] domain by(const point<N>& steps) const { return each(&range::by, steps); }
+  [[nodiscard]] domain by(const point<N>& steps) const {
+    return each([&](int d) { return ranges_[d].by(steps[d]); });
+  }
   [[nodiscard]] domain by(std::int64_t step) const { return by(point<N>::all(step)); }
-  [[nodiscard]] domain expand(const point<N>& steps) const { return each(&range::expand, steps); }
+  [[nodiscard]] domain expand(const point<N>& steps) const {
+    return each([&](int d) { return ranges_[d].expand(steps[d]); });
+  }
   [[nodiscard]] domain expand(std::int64_t steps) const { return expand(point<N>::all(steps)); }
-  [[nodiscard]] domain shift(const point<N>& offset) const { return each(&range::shift, offset); }
+  [[nodiscard]] domain shift(const point<N>& offset) const {
+    return each([&](int d) { return ranges_[d].shift(offset[d]); });
+  }
 
   /// The points that both have.
   friend domain intersect(domain a, const domain& b) {
@@ -117,9 +123,10 @@ class domain {
   range ranges_[N];  // NOLINT(*-c-arrays): as in point
 
  private:
-  domain each(range (range::*change)(std::int64_t) const, const point<N>& amounts) const {
+  template <class Change>
+  domain each(Change range_for) const {
     domain changed;
-    for (int d = 0; d < N; ++d) changed[d] = (ranges_[d].*change)(amounts[d]);
+    for (int d = 0; d < N; ++d) changed[d] = range_for(d);
     return changed;
   }
 };

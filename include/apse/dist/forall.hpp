@@ -41,13 +41,30 @@ void run_jobs(const std::vector<Job>& jobs, const Prepare& prepare) {
   run_parts(std::move(parts));
 }
 
-template <class... Totals, class... Reducers>
-void merge(const std::tuple<Totals&...>& totals, const std::tuple<Reducers...>& parts) {
-  const auto into_totals = [&](const Reducers&... part) {
-    std::apply([&](Totals&... total) { (total.merge(part), ...); }, totals);
-  };
-  std::apply(into_totals, parts);
+template <std::size_t kNext = 0, class Totals, class... Reducers>
+void merge(Totals& totals, const std::tuple<Reducers...>& parts) {
+  if constexpr (kNext < sizeof...(Reducers)) {
+    std::get<kNext>(totals).merge(std::get<kNext>(parts));
+    merge<kNext + 1>(totals, parts);
+  }
 }
+
+/// Page-locked results, which start as the identity.
+template <class... Reducers>
+class result_slots {
+ public:
+  explicit result_slots(std::int64_t count) : arrays_{apse::array<Reducers>(count)...} {}
+
+  [[nodiscard]] reduce_into<Reducers...> target(std::int64_t slot) {
+    return std::apply([=](auto&... each) { return into(global_ptr_to(each) + slot...); }, arrays_);
+  }
+  [[nodiscard]] std::tuple<Reducers...> result(std::int64_t slot) const {
+    return std::apply([=](const auto&... each) { return std::make_tuple(each[slot]...); }, arrays_);
+  }
+
+ private:
+  std::tuple<apse::array<Reducers>...> arrays_;
+};
 
 inline namespace APSE_DETAIL_COMPILER {
 
@@ -81,23 +98,17 @@ struct reduce_over_parts {
   Binder bind;
 
   std::vector<std::tuple<Reducers...>> operator()(const std::vector<Job>& jobs) const {
-    return run(jobs, apse::array<Reducers>(std::ssize(jobs) * part_work<N>::most_boxes)...);
-  }
-
-  std::vector<std::tuple<Reducers...>> run(const std::vector<Job>& jobs,
-                                           apse::array<Reducers>... slots) const {
     constexpr std::int64_t boxes = part_work<N>::most_boxes;
+    result_slots<Reducers...> slots{std::ssize(jobs) * boxes};
     run_jobs<N>(jobs, [&](const Job& job) {
-      return [&, body = job.apply(bind),
-              slot = (&job - jobs.data()) * boxes](const apse::domain<N>& box) mutable {
-        apse::forall(box, into((global_ptr_to(slots) + slot)...), body);
-        ++slot;
+      return [&slots, body = job.apply(bind),
+              next = (&job - jobs.data()) * boxes](const apse::domain<N>& box) mutable {
+        apse::forall(box, slots.target(next++), body);
       };
     });
     std::vector<std::tuple<Reducers...>> results(jobs.size());
     for (std::int64_t slot = 0; slot < std::ssize(jobs) * boxes; ++slot) {
-      std::apply([&](Reducers&... each) { (each.merge(slots[slot]), ...); },
-                 results[static_cast<std::size_t>(slot / boxes)]);
+      merge(results[static_cast<std::size_t>(slot / boxes)], slots.result(slot));
     }
     return results;
   }

@@ -9,9 +9,10 @@
 #include <apse/on.hpp>
 #include <apse/wire.hpp>
 
-#include <cstddef>
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -95,15 +96,13 @@ void run_parts(std::vector<ready_part<N>> parts) {
         if (!copy.is_between_near_gpus()) each.arrivals.push_back(copy.start());
       }
     }
-    const auto visit = [&](bool is_gpu, void (ready_part<N>::*step)() const) {
-      for (const ready_part<N>& each : parts) {
-        if (each.work->own.where.is_gpu() == is_gpu) (each.*step)();
-      }
-    };
-    visit(true, &ready_part<N>::run_core);
-    visit(true, &ready_part<N>::run_rim);
-    visit(false, &ready_part<N>::run_core);
-    visit(false, &ready_part<N>::run_rim);
+    const auto first_host = std::stable_partition(
+        parts.begin(), parts.end(), [](const auto& each) { return each.work->own.where.is_gpu(); });
+    for (const auto& group :
+         {std::span{parts.begin(), first_host}, std::span{first_host, parts.end()}}) {
+      for (const ready_part<N>& each : group) each.run_core();
+      for (const ready_part<N>& each : group) each.run_rim();
+    }
   });
 }
 
