@@ -8,6 +8,8 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "examples/pfsp/heuristic.hpp"
 #include "examples/pfsp/instance_file.hpp"
@@ -173,8 +175,7 @@ std::string complaint_about(const std::string& text, std::size_t index = 0) {
 }
 
 TEST(FlowShopFile, NamesTheLineAndTheCause) {
-  const std::pair<std::string, std::string> cases[] = {
-      // NOLINT(*-c-arrays)
+  const std::vector<std::pair<std::string, std::string>> cases{
       {"", "no line holds"},
       {"just prose\n", "no line holds"},
       {"3 2\n", "line 1: the file ends after 0 of the 2 rows"},

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <numeric>
 #include <optional>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -53,7 +54,7 @@ class shared_minimum {
   friend struct wire<shared_minimum>;
 
   struct copy {
-    copy(Value bound, const std::optional<Payload>& first) : value{bound}, payload{first} {}
+    copy(Value bound, std::optional<Payload> first) : value{bound}, payload{std::move(first)} {}
 
     bool lower(Value candidate, const Payload& with) {
       if (!(candidate < value)) return false;

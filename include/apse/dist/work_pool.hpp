@@ -122,7 +122,7 @@ class work_pool {
 
   struct ending {
     worker_statistics statistics;
-    bool is_early;
+    bool is_early = false;
   };
 
   /// What runs at a worker's place.
