@@ -32,7 +32,7 @@ void narrow(range& whole, Index index) {
 /// What select() makes of its arguments.
 template <class... Selectors>
 struct selection {
-  static constexpr int kept = (int{!std::integral<Selectors>} + ...);
+  static constexpr int kept = ((std::integral<Selectors> ? 0 : 1) + ...);
   static_assert(kept > 0, "one element is no slice; keep a dimension with range{i, i + 1}");
 
   template <int N>

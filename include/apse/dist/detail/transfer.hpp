@@ -56,7 +56,7 @@ template <int N>
 const region<N>& nearest(const std::vector<region<N>>& replicas, place reader) {
   const auto distance = [&](const region<N>& replica) {
     const place holder = replica.first.place;
-    return int{holder != reader} + int{holder.locale() != reader.locale()};
+    return holder == reader ? 0 : holder.locale() == reader.locale() ? 1 : 2;
   };
   return *std::min_element(replicas.begin(), replicas.end(),
                            [&](const auto& a, const auto& b) { return distance(a) < distance(b); });
