@@ -9,6 +9,7 @@ target_sources(apse_objects PRIVATE
   abi/loop.cpp launch/fiber.cpp launch/team.cpp
   memory/block.cpp memory/cache.cpp memory/foreign_ranges.cpp memory/free_ranges.cpp
   memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
+  memory/descriptors.cpp memory/sorted_pairs.cpp
   process/backend_choice.cpp process/background.cpp process/coforall.cpp process/lifecycle.cpp
   process/runtime.cpp process/task.cpp process/task_handle.cpp
   process/job.cpp remote/inquiry.cpp remote/services.cpp

@@ -72,7 +72,7 @@ class Uses {
   std::vector<Use> uses_;
 };
 
-/// Descriptors are recycled but never destroyed before their pool, so a stale lookup is harmless.
+/// A stale lookup of one is harmless: see Descriptors.
 /// The alignment keeps two tasks' blocks off one pair of cache lines.
 struct alignas(128) Block {
   Pool* pool = nullptr;
@@ -81,6 +81,7 @@ struct alignas(128) Block {
   Tick born{};            ///< No kernel launched before then can be using it.
   Block* next = nullptr;  ///< In whichever list holds it while it is not live.
   std::atomic<bool> live{false};
+  std::uint32_t sheet = 0;
   std::atomic<Lender*> lender{nullptr};  ///< Set while another process may be using it.
   Uses uses;
 

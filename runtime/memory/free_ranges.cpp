@@ -7,8 +7,8 @@ void FreeRanges::add(Range range) {
     range.begin -= before;
     erase(Range::of(range.begin, before));
   }
-  if (const auto next = by_address_.find(range.end);
-      next != by_address_.end() && !walls_.contains(range.end)) {
+  if (const auto next = by_address_.from({range.end, 0});
+      next && next->first == range.end && !walls_.contains(range.end)) {
     range.end = next->second;
     erase({next->first, next->second});
   }
@@ -25,7 +25,8 @@ void FreeRanges::remove(Range range) {
 bool FreeRanges::covers(Range range) const { return at_or_before(range.begin).contains(range); }
 
 std::optional<Range> FreeRanges::take(std::size_t bytes, std::size_t alignment) {
-  for (auto found = by_size_.lower_bound({bytes, 0}); found != by_size_.end(); ++found) {
+  for (auto found = by_size_.from({bytes, 0}); found;
+       found = by_size_.from({found->first, found->second + 1})) {
     const auto [size, begin] = *found;
     const Range taken = Range::of(round_up(begin, alignment), bytes);
     if (!Range::of(begin, size).contains(taken)) continue;
@@ -42,20 +43,18 @@ std::size_t FreeRanges::bytes_before(Address address) const {
 
 void FreeRanges::insert(Range range) {
   if (range.bytes() == 0) return;
-  by_address_.emplace(range.begin, range.end);
-  by_size_.emplace(range.bytes(), range.begin);
+  by_address_.insert({range.begin, range.end});
+  by_size_.insert({range.bytes(), range.begin});
 }
 
 void FreeRanges::erase(Range range) {
-  by_address_.erase(range.begin);
+  by_address_.erase({range.begin, range.end});
   by_size_.erase({range.bytes(), range.begin});
 }
 
 Range FreeRanges::at_or_before(Address address) const {
-  auto found = by_address_.upper_bound(address);
-  if (found == by_address_.begin()) return {};
-  --found;
-  return {found->first, found->second};
+  const auto found = by_address_.below({address + 1, 0});
+  return found ? Range{found->first, found->second} : Range{};
 }
 
 }  // namespace apse::impl

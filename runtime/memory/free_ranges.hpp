@@ -1,12 +1,12 @@
 // A set of addresses, kept as maximal ranges.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
-#include <utility>
+#include <vector>
 
 #include "base/units.hpp"
+#include "runtime/memory/sorted_pairs.hpp"
 
 namespace apse::impl {
 
@@ -30,15 +30,15 @@ class FreeRanges {
   void remove_wall(Address address) { walls_.erase(address); }
 
   /// As (begin, end), by rising address.
-  [[nodiscard]] const std::map<Address, Address>& all() const { return by_address_; }
+  [[nodiscard]] std::vector<SortedPairs::Pair> all() const { return by_address_.all(); }
 
  private:
   void insert(Range range);
   void erase(Range range);
   [[nodiscard]] Range at_or_before(Address address) const;
 
-  std::map<Address, Address> by_address_;
-  std::set<std::pair<std::size_t, Address>> by_size_;
+  SortedPairs by_address_;  ///< (begin, end)
+  SortedPairs by_size_;     ///< (bytes, begin)
   std::set<Address> walls_;
 };
 

@@ -69,7 +69,7 @@ void Heap::give_back(Block* blocks) {
       totals_.block_bytes -= block.extent.bytes();
       --totals_.blocks;
       ++blocks_moved_;
-      block.next = std::exchange(unused_descriptors_, &block);
+      descriptors_.give_back(block);
     }
   }
   if (source_.mode() == Slabs::Mode::exact) trim(0);
@@ -95,6 +95,11 @@ void Heap::trim(std::uint64_t keep_bytes) {
   source_.give_back(unused);
 }
 
+void Heap::shrink() {
+  const std::lock_guard lock{mutex_};
+  descriptors_.shrink();
+}
+
 Heap::Totals Heap::totals() const {
   const std::lock_guard lock{mutex_};
   return totals_;
@@ -102,8 +107,7 @@ Heap::Totals Heap::totals() const {
 
 void Heap::add_to(Census& census) const {
   const std::lock_guard lock{mutex_};
-  std::uint64_t live_bytes = 0;
-  for (const Block& block : descriptors_) live_bytes += block.live ? block.extent.bytes() : 0;
+  const std::uint64_t live_bytes = descriptors_.live_bytes();
   census.live_bytes += live_bytes;
   census.moves += blocks_moved_ + totals_.slabs_taken + totals_.slabs_given_back;
   census.is_settled = census.is_settled && live_bytes == totals_.block_bytes && changes_ == 0;
@@ -119,12 +123,9 @@ Block* Heap::carve_locked(Request request) {
 }
 
 Block& Heap::describe(Range extent) {
-  Block& block = unused_descriptors_ != nullptr
-                     ? *std::exchange(unused_descriptors_, unused_descriptors_->next)
-                     : descriptors_.emplace_back();
+  Block& block = descriptors_.take();
   block.pool = owner_;
   block.extent = extent;
-  block.next = nullptr;
   directory_.blocks.assign(extent, &block);
   totals_.block_bytes += extent.bytes();
   ++totals_.blocks;

@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <mutex>
 
@@ -11,6 +10,7 @@
 #include "runtime/memory/address_map.hpp"
 #include "runtime/memory/block.hpp"
 #include "runtime/memory/budget.hpp"
+#include "runtime/memory/descriptors.hpp"
 #include "runtime/memory/free_ranges.hpp"
 #include "runtime/memory/slabs.hpp"
 
@@ -55,6 +55,8 @@ class Heap {
   void give_back(Block* blocks);
   /// Gives unused slabs back until at most `keep_bytes` are held.
   void trim(std::uint64_t keep_bytes);
+  /// Gives back the memory of descriptors that no block needs.
+  void shrink();
 
   [[nodiscard]] Totals totals() const;
   /// Looks at every block.
@@ -75,8 +77,7 @@ class Heap {
   mutable std::mutex mutex_;
   FreeRanges free_;
   std::map<Address, Range> slabs_;
-  std::deque<Block> descriptors_;
-  Block* unused_descriptors_ = nullptr;
+  Descriptors descriptors_;
   Totals totals_;
   std::uint64_t blocks_moved_ = 0;
 };

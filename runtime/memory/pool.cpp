@@ -104,6 +104,11 @@ Block& Pool::grow_or_recover(Request request, const Yield& yield) {
   if (block == nullptr) block = try_to_grow(request, refusal);
   if (block != nullptr) return *block;
 
+  // This is mostly enough, and unlike a census it does not look at every live block.
+  drain_caches();
+  block = heap_.carve(request);
+  if (block != nullptr) return *block;
+
   const auto recover = [&] {
     // Pools with budgets of their own can help only if it is the driver that has run out.
     const bool driver_refused = !refusal.empty();
@@ -160,6 +165,7 @@ void Pool::reserve(std::size_t bytes, const Yield& yield) {
 void Pool::trim(std::uint64_t keep_bytes) {
   drain_caches();
   heap_.trim(keep_bytes);
+  heap_.shrink();
 }
 
 void Pool::drain_caches() {

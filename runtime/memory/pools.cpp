@@ -119,8 +119,8 @@ Located Pools::locate(const char* role, std::optional<int> sublocale, Address ad
 Block* Pools::block_around(Address address) const {
   Block* const block = directory_.blocks.find(address);
   // Without pooling, the C heap may keep something else in a block's last unit.
-  const bool is_beyond =
-      block != nullptr && !block->pool->is_pooled() && address >= block->range().end;
+  const Pool* const pool = block != nullptr ? block->pool : nullptr;
+  const bool is_beyond = pool != nullptr && !pool->is_pooled() && address >= block->range().end;
   return is_beyond ? nullptr : block;
 }
 
