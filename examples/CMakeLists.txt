@@ -1,3 +1,7 @@
+# Line tables, so that traces and summaries have source lines.
+add_compile_options($<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:C,CXX>>:-g1>
+                    $<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CUDA>>:-Xcompiler=-g1>)
+
 add_executable(hello)
 apse_kernels(hello hello.cpp)
 target_link_libraries(hello PRIVATE apse_program)

@@ -38,6 +38,13 @@ if(APSE_HAS_CUDA)
   apse_remote_test(cuda 2)
 endif()
 
+foreach(route memory tcp)
+  add_test(NAME remote.trace.${route} COMMAND ${mpirun} ${through_${route}} -n 3
+                                      $<TARGET_FILE:apse-observing> --gtest_filter=WholeJob.*)
+  set_tests_properties(remote.trace.${route} PROPERTIES
+                       ENVIRONMENT "${job_environment};APSE_BACKEND=cpu" TIMEOUT 120 LABELS remote)
+endforeach()
+
 # HIP's plain slabs are shared in another way than mapped ones.
 if(TARGET apse_hip_on_nvidia)
   apse_test_program(apse-remote-hip-on-nvidia $<TARGET_OBJECTS:apse-remote>)
