@@ -14,7 +14,7 @@ constinit std::atomic<bool> has_assertions{false};
 }  // namespace
 
 APSE_API apse_status apse_get_loop_site(apse_loop_site* site) {
-  return with_task(__func__, [&](Task& task) {
+  return unheard(__func__, [&](Task& task) {
     Runtime& runtime = task.runtime;
     const int here = task.timeline.here();
     const bool is_cpu = here == APSE_HOST || runtime.backend().kind() == APSE_BACKEND_CPU;

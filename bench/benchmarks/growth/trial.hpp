@@ -25,9 +25,6 @@ Figures with_live_blocks(apse_config config, std::size_t blocks);
 Figures with_tasks(apse_config config, std::size_t tasks, int rounds);
 Figures with_sublocales(apse_config config, int sublocales, int operations);
 
-/// The process's resident memory, once the C heap has returned what it can.
-double resident_bytes();
-
 /// Runs `body`, which does that many operations.
 template <class Body>
 double microseconds_each(std::size_t operations, Body body) {

@@ -35,8 +35,7 @@ void round_trip(apse::place gpu, std::int64_t word) {
   });
 }
 
-}  // namespace
-
+/// The process's, once the C heap has returned what it can.
 double resident_bytes() {
   malloc_trim(0);
   double all_pages = 0;
@@ -44,6 +43,13 @@ double resident_bytes() {
   std::ifstream{"/proc/self/statm"} >> all_pages >> resident_pages;
   return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
 }
+
+/// At least a page, as less cannot be told from nothing.
+double bytes_each(std::size_t things, double resident_at_first) {
+  return std::max(resident_bytes() - resident_at_first, 4096.0) / static_cast<double>(things);
+}
+
+}  // namespace
 
 // The blocks are never touched, so all the memory that they take is Apse's records of them.
 Figures with_live_blocks(apse_config config, std::size_t blocks) {
@@ -53,14 +59,11 @@ Figures with_live_blocks(apse_config config, std::size_t blocks) {
     const auto any_size = [&] { return APSE_MIN_ALIGNMENT * (1 + random() % 4); };
     std::vector<apse_ptr> live(blocks);
     const double at_first = resident_bytes();
-    const auto bytes_each = [&] {
-      return std::max(resident_bytes() - at_first, 0.0) / static_cast<double>(blocks);
-    };
 
     const double allocating = microseconds_each(blocks, [&] {
       for (apse_ptr& block : live) block = allocate(gpu, any_size());
     });
-    const double records = bytes_each();
+    const double records = bytes_each(blocks, at_first);
     const double replacing = microseconds_each(blocks / 4, [&] {
       for (std::size_t done = 0; done < blocks / 4; ++done) {
         apse_ptr& block = live[random() % blocks];
@@ -78,13 +81,13 @@ Figures with_live_blocks(apse_config config, std::size_t blocks) {
     });
     apse::trim(gpu);
     expect(apse::pool_stats(gpu).held_bytes == 0, "an empty pool can be trimmed to nothing");
-    return Figures{
-        {"allocate", "us", "allocate a block that stays", allocating},
-        {"pair", "us", "allocate and free a temporary", pairing},
-        {"replace", "us", "free a random block and allocate another", replacing},
-        {"free", "us", "free a block, until none is left", freeing},
-        {"memory", "bytes", "Apse's own memory for each block", records},
-        {"left", "bytes", "what is left of it after freeing all and trimming", bytes_each()}};
+    return Figures{{"allocate", "us", "allocate a block that stays", allocating},
+                   {"pair", "us", "allocate and free a temporary", pairing},
+                   {"replace", "us", "free a random block and allocate another", replacing},
+                   {"free", "us", "free a block, until none is left", freeing},
+                   {"memory", "bytes", "Apse's own memory for each block", records},
+                   {"left", "bytes", "what is left of it after freeing all and trimming",
+                    bytes_each(blocks, at_first)}};
   });
 }
 
@@ -100,7 +103,7 @@ Figures with_tasks(apse_config config, std::size_t tasks, int rounds) {
     const auto work = [&](std::int64_t index) { round_trip(gpu, index); };
     const double at_first = resident_bytes();
     const double starting = time_rounds(1, work);
-    const double bytes = (resident_bytes() - at_first) / static_cast<double>(tasks);
+    const double bytes = bytes_each(tasks, at_first);
     return Figures{
         {"first", "us", "a task of the first coforall, with its thread", starting},
         {"empty", "us", "a task that does nothing", time_rounds(rounds, [](std::int64_t) {})},
@@ -121,7 +124,7 @@ Figures with_sublocales(apse_config config, int sublocales, int operations) {
       });
     };
     for (int gpu = 0; gpu < sublocales; ++gpu) round_trip(host.gpu(gpu), gpu);
-    const double bytes = (resident_bytes() - at_first) / sublocales;
+    const double bytes = bytes_each(static_cast<std::size_t>(sublocales), at_first);
     const auto branch = [](apse::place gpu) {
       apse::begin_on(gpu, [&] { apse::check(apse_free(allocate(gpu, 1))); });
     };
