@@ -17,8 +17,8 @@ struct Tick {
 
 struct Series {
   struct Point {
-    double x;
-    double y;
+    double x = 0;
+    double y = 0;
     double spread = 0;  ///< As a fraction of `y`.
   };
   enum class Role : std::uint8_t { apse, baseline, guide };

@@ -41,7 +41,7 @@ struct Font {
 };
 
 struct Pen {
-  const char* colour;
+  const char* colour = kInk;
   double width = 1;
   bool is_dashed = false;
 };

@@ -57,12 +57,12 @@ struct Sample {
 using Run = std::function<Sample()>;
 
 struct Workload {
-  const char* name;
-  const char* description;
-  const char* unit;  ///< A rate, such as "Mnodes/s".
-  Run (*by_apse)(const Trial&);
+  const char* name = "";
+  const char* description = "";
+  const char* unit = "";  ///< A rate, such as "Mnodes/s".
+  Run (*by_apse)(const Trial&) = nullptr;
   /// Null in a build without a GPU toolkit. It is called only on a GPU, and within one locale.
-  Run (*by_vendor)(const Trial&, const vendor::Parts&);
+  Run (*by_vendor)(const Trial&, const vendor::Parts&) = nullptr;
   /// The least that Apse's rate may be, as a fraction of the baseline's.
   double target = 0.95;
   /// Whether `by_apse` can use other locales' GPUs. It runs on locale 0, and the others serve.
