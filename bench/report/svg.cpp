@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <sstream>
+#include <utility>
 
 #include "report/charts.hpp"
 #include "report/svg_canvas.hpp"
