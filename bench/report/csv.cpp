@@ -42,11 +42,13 @@ std::string csv_line(const Result& result, const Row& row) {
 std::string matrix_lines(const Result& result) {
   std::string lines;
   const Matrix& matrix = result.matrix;
+  Result cell = result;
+  cell.apse = {.name = "", .digest = Digest{0, 0}};
   for (std::size_t from = 0; from < matrix.labels.size(); ++from) {
     for (std::size_t to = 0; to < matrix.labels.size(); ++to) {
-      lines += csv_line(result, {.name = matrix.labels[from] + " to " + matrix.labels[to],
-                                 .samples = {matrix.values[from][to]},
-                                 .digest = Digest{0, 0}});
+      cell.apse.name = matrix.labels[from] + " to " + matrix.labels[to];
+      cell.apse.samples = {matrix.values[from][to]};
+      lines += csv_line(cell, cell.apse);
     }
   }
   return lines;

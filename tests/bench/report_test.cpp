@@ -109,6 +109,10 @@ TEST(Renderings, TextNeverBecomesAFormula) {
                   "\n\"a \"\"b\"\", c\",\"Apse\",\"us\",-2,"));
 }
 
+TEST(Renderings, ACellOfAMatrixIsALineWithNoRatio) {
+  EXPECT_TRUE(has(csv_report(full_report("x")), R"("x/1","other to x","x",3,,,,,,,true,,"x")"));
+}
+
 TEST(Renderings, PlotsFollowFromTheNamesAndStayInTheirFolder) {
   const auto ids_of = [](const Report& report) {
     std::vector<std::string> ids;
