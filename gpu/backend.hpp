@@ -9,17 +9,22 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/units.hpp"
+#include "gpu/commands.hpp"
 #include "gpu/file_descriptor.hpp"
 #include "gpu/memory_source.hpp"
 #include "gpu/ordering.hpp"
 
 namespace apse::impl::gpu {
+
+class Graph;
+class Tape;
 
 /// A physical device, as the driver reports it. Cards are numbered by the driver.
 struct Card {
@@ -30,24 +35,6 @@ struct Card {
 };
 
 // A GPU, here and below, is a sublocale: a card, or a part of one.
-
-enum class Direction : std::uint8_t { to_device, to_host, on_device };
-
-/// Rows of `width` bytes. A pitch leads from one row to the next, and is at least the width.
-struct Rows {
-  Address dst;
-  std::size_t dst_pitch;
-  Address src;
-  std::size_t src_pitch;
-  std::size_t width;
-  std::size_t count;
-};
-
-struct Launch {
-  void* function;  ///< From Backend::load() or Backend::find_function().
-  apse_shape shape;
-  std::span<const apse_arg> args;
-};
 
 /// The size of each of a kernel's parameters.
 using Signature = std::vector<std::uint32_t>;
@@ -72,7 +59,7 @@ struct SlabHandle {
 
 /// As a MemorySource it serves device and pinned spaces, and every GPU that reaches a space can use
 /// what comes from it. Streams, events, modules and memory are given back before it is destroyed.
-class Backend : public MemorySource, public Ordering {
+class Backend : public MemorySource, public Ordering, public Commands {
  public:
   // --- Devices ---
 
@@ -99,26 +86,19 @@ class Backend : public MemorySource, public Ordering {
   /// Undoes an adopt() that gave Adoption::held.
   virtual void disown(Space space, Range range) = 0;
 
-  // --- Work. These return once it is queued. ---
+  // --- Work, beside the Commands ---
 
   /// As create_stream(), but where the driver has priorities, its kernels get the first SM with
   /// room, ahead of other streams' waiting blocks.
   virtual Stream create_urgent_stream(int gpu, const std::string& name) = 0;
 
-  /// Host memory is pinned, device memory is within the stream's reach, and nothing overlaps.
-  virtual void copy(Stream stream, Address dst, Address src, std::size_t bytes,
-                    Direction direction) = 0;
-  /// As copy(), to or from the host. False, with nothing queued, if the driver refuses the pitches.
-  virtual bool copy_rows(Stream stream, const Rows& rows, Direction direction) = 0;
-  /// Repeats the low `width` bytes of `word` over device memory aligned to `width`: 1, 2 or 4.
-  virtual void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) = 0;
   /// Readies a kernel's code for one GPU: on the CPU back end an apse_host_entry, otherwise what
   /// apse_kernel_info::find_device_code returned. May wait for running kernels.
   virtual void* load(int gpu, void* code) = 0;
   /// Of what load() or find_function() gave. Empty if the driver cannot tell.
   virtual std::optional<Signature> signature(int gpu, void* function) = 0;
-  /// Copies the arguments. A shape that the kernel cannot have is APSE_ERR_INVALID.
-  virtual void launch(Stream stream, const Launch& launch) = 0;
+  /// Of a tape that is not empty. Null if the driver has nothing better than playing it.
+  virtual std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) = 0;
 
   // --- Modules. These may wait for running kernels. ---
 

@@ -6,9 +6,12 @@
 
 namespace apse::impl::gpu {
 
+class Commands;
+
 struct Stream {
   int gpu = 0;
   void* handle = nullptr;
+  Commands* tape = nullptr;  ///< Set, with no handle, while its work is being recorded.
 };
 
 struct Event {

@@ -15,6 +15,7 @@
 #include "gpu/cpu/shared_object.hpp"
 #include "gpu/cpu/slab_files.hpp"
 #include "gpu/host_memory.hpp"
+#include "gpu/tape.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -97,15 +98,15 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     return create_stream(gpu, name);
   }
 
-  void copy(Stream stream, Address dst, Address src, std::size_t bytes,
-            Direction direction) override {
+  void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                  Direction direction) override {
     expect_ends(stream, Range::of(dst, bytes), Range::of(src, bytes), direction);
     push_over(stream, bytes, [=](std::uint64_t first, std::uint64_t last) {
       std::memcpy(pointer_to(dst + first), pointer_to(src + first), last - first);
     });
   }
 
-  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+  bool queue_rows(Stream stream, const Rows& rows, Direction direction) override {
     if (direction == Direction::on_device ||
         std::min(rows.dst_pitch, rows.src_pitch) < rows.width) {
       fail(APSE_ERR_BACKEND, "rows overlap, or have no end on the host");
@@ -124,7 +125,7 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     return true;
   }
 
-  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
+  void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     expect_within_reach(stream, dst);
     if ((dst.begin | dst.end) % width != 0) fail(APSE_ERR_BACKEND, "a fill is misaligned");
     push_over(stream, dst.bytes(), [=](std::uint64_t first, std::uint64_t last) {
@@ -144,7 +145,7 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
     return cpu::signature_beside(function);
   }
 
-  void launch(Stream stream, const Launch& launch) override {
+  void queue_launch(Stream stream, const Launch& launch) override {
     if (launch.shape.shared_bytes > kMostSharedBytes) {
       fail(APSE_ERR_INVALID, "{} bytes of dynamic shared memory pass the limit of {}",
            launch.shape.shared_bytes, kMostSharedBytes);
@@ -155,6 +156,7 @@ class CpuBackend final : public cpu::OverQueues<Backend> {
       cpu::run_grid_as_gpu(workers_, entry, shape, args->data());
     });
   }
+  std::unique_ptr<Graph> make_graph(int /*gpu*/, const Tape& /*tape*/) override { return nullptr; }
 
   Module load_module(std::span<const std::byte> image) override {
     return {new cpu::SharedObject{image}};

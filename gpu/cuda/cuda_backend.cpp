@@ -9,9 +9,11 @@
 #include "gpu/cuda/doorbell.hpp"
 #include "gpu/cuda/driver.hpp"
 #include "gpu/cuda/foreign.hpp"
+#include "gpu/cuda/graph.hpp"
 #include "gpu/cuda/kernels.hpp"
 #include "gpu/cuda/memory_half.hpp"
 #include "gpu/nvtx.hpp"
+#include "gpu/tape.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -128,8 +130,8 @@ class CudaBackend final : public cuda::MemoryHalf {
     cuda::check_foreign_stream(native(stream));
   }
 
-  void copy(Stream stream, Address dst, Address src, std::size_t bytes,
-            Direction direction) override {
+  void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                  Direction direction) override {
     const CurrentContext current = enter(stream.gpu);
     switch (direction) {
       case Direction::to_device:
@@ -140,7 +142,7 @@ class CudaBackend final : public cuda::MemoryHalf {
     }
   }
 
-  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+  bool queue_rows(Stream stream, const Rows& rows, Direction direction) override {
     const CurrentContext current = enter(stream.gpu);
     const bool is_upload = direction == Direction::to_device;
     CUDA_MEMCPY2D copy{};
@@ -160,7 +162,7 @@ class CudaBackend final : public cuda::MemoryHalf {
     return true;
   }
 
-  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
+  void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     const CurrentContext current = enter(stream.gpu);
     const std::size_t count = dst.bytes() / width;
     switch (width) {
@@ -181,9 +183,12 @@ class CudaBackend final : public cuda::MemoryHalf {
     const CurrentContext current = enter(gpu);
     return cuda::signature_of(static_cast<CUfunction>(function));
   }
-  void launch(Stream stream, const Launch& launch) override {
+  void queue_launch(Stream stream, const Launch& launch) override {
     const CurrentContext current = enter(stream.gpu);
     cuda::launch(cu_, card(stream.gpu), native(stream), launch);
+  }
+  std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) override {
+    return cuda::make_graph(*this, gpu, card(gpu).context(), tape);
   }
 
   Module load_module(std::span<const std::byte> image) override {

@@ -77,6 +77,16 @@ namespace apse::impl::gpu::cuda {
   X(FuncGetAttribute, 2020)              \
   X(FuncSetAttribute, 9000)              \
   X(LaunchKernel, 4000)                  \
+  X(StreamBeginCapture, 10010)           \
+  X(StreamGetCaptureInfo, 12030)         \
+  X(StreamEndCapture, 10000)             \
+  X(GraphDestroy, 10000)                 \
+  X(GraphKernelNodeGetParams, 12000)     \
+  X(GraphInstantiateWithFlags, 11040)    \
+  X(GraphLaunch, 10000)                  \
+  X(GraphExecKernelNodeSetParams, 12000) \
+  X(GraphExecUpdate, 12000)              \
+  X(GraphExecDestroy, 10000)             \
   X(DeviceGetDevResource, 12040)         \
   X(DevSmResourceSplitByCount, 12040)    \
   X(DevResourceGenerateDesc, 12040)      \

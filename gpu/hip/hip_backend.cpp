@@ -11,6 +11,7 @@
 #include "gpu/hip/driver.hpp"
 #include "gpu/hip/function.hpp"
 #include "gpu/hip/pinned_memory.hpp"
+#include "gpu/tape.hpp"
 
 namespace apse::impl::gpu {
 namespace {
@@ -179,13 +180,13 @@ class HipBackend final : public Backend {
     hip_.HostUnregister(pointer_to(range.begin));
   }
 
-  void copy(Stream stream, Address dst, Address src, std::size_t bytes,
-            Direction direction) override {
+  void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                  Direction direction) override {
     const CurrentDevice current = enter(stream.gpu);
     hip_.MemcpyAsync(pointer_to(dst), pointer_to(src), bytes, kind_of(direction), native(stream));
   }
 
-  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+  bool queue_rows(Stream stream, const Rows& rows, Direction direction) override {
     const CurrentDevice current = enter(stream.gpu);
     const hipError_t result = hip_.Memcpy2DAsync.attempt(
         pointer_to(rows.dst), rows.dst_pitch, pointer_to(rows.src), rows.src_pitch, rows.width,
@@ -195,7 +196,7 @@ class HipBackend final : public Backend {
     return true;
   }
 
-  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
+  void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     const CurrentDevice current = enter(stream.gpu);
     void* const first = pointer_to(dst.begin);
     const std::size_t count = dst.bytes() / width;
@@ -225,10 +226,11 @@ class HipBackend final : public Backend {
     return std::nullopt;
   }
 
-  void launch(Stream stream, const Launch& launch) override {
+  void queue_launch(Stream stream, const Launch& launch) override {
     const CurrentDevice current = enter(stream.gpu);
     hip::launch(hip_, native(stream), launch);
   }
+  std::unique_ptr<Graph> make_graph(int /*gpu*/, const Tape& /*tape*/) override { return nullptr; }
 
   Module load_module(std::span<const std::byte> image) override {
     auto object = std::make_unique<CodeObject>(image);

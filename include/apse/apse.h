@@ -22,6 +22,7 @@
 #include <apse/element.h>
 #include <apse/event.h>
 #include <apse/future.h>
+#include <apse/graph.h>
 #include <apse/halt.h>
 #include <apse/image.h>
 #include <apse/info.h>

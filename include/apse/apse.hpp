@@ -16,7 +16,9 @@
 #include <apse/error.hpp>
 #include <apse/event.hpp>
 #include <apse/forall.hpp>
+#include <apse/future.hpp>
 #include <apse/global_ptr.hpp>
+#include <apse/graph.hpp>
 #include <apse/kernel_atomic.hpp>
 #include <apse/object.hpp>
 #include <apse/on.hpp>
@@ -25,6 +27,7 @@
 #include <apse/range.hpp>
 #include <apse/run.hpp>
 #include <apse/slice.hpp>
+#include <apse/timestamp.hpp>
 #include <apse/trace.hpp>
 #include <apse/view.hpp>
 #include <apse/wire.hpp>

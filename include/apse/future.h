@@ -39,4 +39,17 @@ APSE_API apse_status apse_when_done(apse_event event, apse_continuation then, vo
  */
 APSE_API apse_status apse_step_begin(apse_place where, apse_event last);
 
+/** The moment at which a GPU gets to a point in a task's work. Events carry no time. */
+typedef struct apse_timestamp apse_timestamp;
+
+/** Queues one on `gpu`, behind this task's operations so far. It costs a driver event. */
+APSE_API apse_status apse_timestamp_record(apse_place gpu, apse_timestamp** out);
+
+/** Waits for both, which are of one GPU, and gives the time from the one to the other. */
+APSE_API apse_status apse_timestamp_elapsed(const apse_timestamp* from, const apse_timestamp* to,
+                                            double* seconds);
+
+/** Does not wait. Works at any time, and takes null. */
+APSE_API apse_status apse_timestamp_destroy(apse_timestamp* point);
+
 #endif

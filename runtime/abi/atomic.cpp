@@ -84,6 +84,7 @@ void return_word(Task& task, const Atomic& atomic, void* out, Get get) {
 APSE_API apse_status apse_atomic_update(apse_atomic_op op, apse_type type, apse_ptr word,
                                         const void* value) {
   return with_task(__func__, [&](Task& task) {
+    task.timeline.expect_not_recording("an atomic operation");
     const Atomic atomic = atomic_on(type, atomic_code(op));
     update_word(task, atomic, word, read_operand(task, atomic, "value", value));
   });
@@ -92,6 +93,7 @@ APSE_API apse_status apse_atomic_update(apse_atomic_op op, apse_type type, apse_
 APSE_API apse_status apse_atomic_batch(apse_atomic_op op, apse_type type, const apse_ptr* words,
                                        const void* values, size_t count) {
   return with_task(__func__, [&](Task& task) {
+    task.timeline.expect_not_recording("an atomic operation");
     const Atomic atomic = atomic_on(type, atomic_code(op));
     if (count == 0) return;
     if (count > kAddressLimit) fail(APSE_ERR_INVALID, "{} words overflow", count);
@@ -134,6 +136,7 @@ APSE_API apse_status apse_atomic_load(apse_type type, apse_ptr word, void* value
 APSE_API apse_status apse_put_signal(apse_ptr dst, const void* src, size_t bytes, apse_atomic_op op,
                                      apse_type type, apse_ptr signal, const void* value) {
   return with_task(__func__, [&](Task& task) {
+    task.timeline.expect_not_recording("an atomic operation");
     const Atomic atomic = atomic_on(type, atomic_code(op));
     const std::uint64_t operand = read_operand(task, atomic, "value", value);
     check_word(task, atomic, signal);

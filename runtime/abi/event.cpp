@@ -31,6 +31,7 @@ APSE_API apse_status apse_event_wait(apse_event event) {
 APSE_API apse_status apse_event_follow(apse_event event) {
   return with_task(__func__, [&](Task& task) {
     const auto [stamp, verdicts] = decode_event(task.runtime, event);
+    task.timeline.expect_not_recording("an event");
     if (stamp) task.timeline.follow_event(*stamp);
     task.timeline.verdicts().follow(verdicts);
   });

@@ -48,6 +48,7 @@ template <class Body>
 template <class Body>
 [[gnu::always_inline]] inline apse_status waiting(const char* call, Body body) noexcept {
   return with_task(call, [&](Task& task) {
+    task.timeline.expect_not_recording("a wait");
     body(task);
     task.report_late_errors();
   });

@@ -78,14 +78,17 @@ APSE_API apse_status apse_direct_pointer(apse_place user, apse_ptr memory, size_
 }
 
 APSE_API apse_status apse_host_access(const void* address, size_t bytes, apse_access access) {
-  return waiting(__func__, [&](Task& task) {
+  // Unlike other waits, it is of use while a graph is recorded.
+  return with_task(__func__, [&](Task& task) {
     if (access == 0 || access > (APSE_READ | APSE_WRITE)) {
       fail(APSE_ERR_INVALID, "the access is {}, not APSE_READ, APSE_WRITE or both", access);
     }
-    if (bytes == 0) return;
-    task.copier.wait_for_host_access(
-        task.runtime.pools().locate("range", APSE_HOST, address_of(address), bytes),
-        Access{access});
+    if (bytes > 0) {
+      task.copier.wait_for_host_access(
+          task.runtime.pools().locate("range", APSE_HOST, address_of(address), bytes),
+          Access{access});
+    }
+    task.report_late_errors();
   });
 }
 

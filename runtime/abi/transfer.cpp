@@ -22,7 +22,10 @@ Located locate(const Task& task, const char* role, const void* at, std::size_t b
 
 /// Throws if there is no such place, even for a transfer of nothing.
 bool is_remote(const Task& task, apse_ptr at) {
-  if (task.runtime.is_remote(at.place)) return true;
+  if (task.runtime.is_remote(at.place)) {
+    task.timeline.expect_not_recording("a transfer to or from another locale");
+    return true;
+  }
   static_cast<void>(task.runtime.sublocale_of(at.place));
   return false;
 }

@@ -71,12 +71,13 @@ class Heard {
   Listener* const listener_;
 };
 
-/// Reports what a scope queues on a stream.
+/// Reports what a scope queues on a stream, unless that is only recorded.
 class HeardWork {
  public:
-  HeardWork(Listener* listener, const StreamWork& work) : listener_{listener}, work_{work} {
-    if (listener != nullptr) [[unlikely]]
-      start_ = listener->begin_work(work_);
+  HeardWork(Listener* listener, const StreamWork& work)
+      : listener_{work.stream.tape == nullptr ? listener : nullptr}, work_{work} {
+    if (listener_ != nullptr) [[unlikely]]
+      start_ = listener_->begin_work(work_);
   }
   HeardWork(const HeardWork&) = delete;
   HeardWork& operator=(const HeardWork&) = delete;

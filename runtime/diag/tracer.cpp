@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/units.hpp"
 #include "runtime/diag/json.hpp"
 #include "runtime/remote/services.hpp"
 

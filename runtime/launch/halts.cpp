@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -70,19 +71,22 @@ Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   return watch;
 }
 
+std::optional<LastError> Halts::read(std::uint64_t* word,
+                                     const std::shared_ptr<const std::string>& kernel,
+                                     int sublocale) {
+  const std::uint64_t site = std::atomic_ref{*word}.load(std::memory_order_acquire);
+  if (site == 0) return std::nullopt;
+  const Halt halt = halt_for({word, kernel, sublocale}, site);
+  return LastError{halt.status(), halt.what(), {}, halt.site()};
+}
+
 void Halts::seal_now(Verdicts& verdicts) {
   has_unsealed_ = false;
   for (Watch& watch : std::span{watches_}.first(watched_)) {
     if (watch.verdict || watch.is_launching) continue;
-    auto look =
-        [seen = Watch{watch.word, watch.kernel, watch.sublocale}]() -> std::optional<LastError> {
-      const std::uint64_t word = std::atomic_ref{*seen.word}.load(std::memory_order_acquire);
-      if (word == 0) return std::nullopt;
-      const Halt halt = halt_for(seen, word);
-      return LastError{halt.status(), halt.what(), {}, halt.site()};
-    };
     watch.verdict = std::make_shared<Verdict>();
-    watch.verdict->await(watch.launches.all(), std::move(look));
+    watch.verdict->await(watch.launches.all(),
+                         std::bind_front(read, watch.word, watch.kernel, watch.sublocale));
     verdicts.raise(watch.verdict);
   }
   if (watched_ > kWordsBeforePolling) {

@@ -39,6 +39,11 @@ class Halts {
     if (has_unsealed_) seal_now(verdicts);
   }
 
+  /// The halt that a kernel has left in `word`, if any.
+  static std::optional<LastError> read(std::uint64_t* word,
+                                       const std::shared_ptr<const std::string>& kernel,
+                                       int sublocale);
+
   /// The task's work has ended.
   void clear();
 

@@ -53,6 +53,7 @@ Marshaller::Pointer Marshaller::pointer_for(const Call& call, const apse_arg& ar
         context_.copier.wait_for_host_access(
             context_.pools.locate("value", APSE_HOST, bytes.begin, arg.bytes), Access::read);
       }
+      if (Recorder* const recorder = context_.timeline.recorder()) recorder->hold_pointees(bytes);
       return {parcel_.add(bytes, gpu::alignment_of(arg)), Pointer::To::parcel};
     }
     case APSE_ARG_REFERENCE: return pointer_to_variable(arg);
@@ -61,6 +62,8 @@ Marshaller::Pointer Marshaller::pointer_for(const Call& call, const apse_arg& ar
       return {reductions_.emplace_back(context_, arg, how, call.shape).slots().address()};
     }
     default:
+      if (Recorder* const recorder = context_.timeline.recorder())
+        return {address_of(recorder->halt_word_for(call.kernel))};
       if (halt_word_ == nullptr)
         halt_word_ = halts_.word_for(call.kernel, context_.timeline.here());
       return {address_of(halt_word_)};

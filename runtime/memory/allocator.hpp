@@ -18,7 +18,7 @@ class Allocator {
     Allocator* allocator;
     void operator()(Block* block) const {
       block->live.store(false, std::memory_order_relaxed);
-      ignore_failure([&] { block->pool->free(allocator->cache_for(*block->pool), *block, {}); });
+      ignore_failure([&] { allocator->give_back(allocator->cache_for(*block->pool), *block, {}); });
     }
   };
   using Buffer = std::unique_ptr<Block, ReturnBuffer>;
@@ -26,7 +26,9 @@ class Allocator {
   Allocator(const Pools& pools, Timeline& timeline) : timeline_{timeline}, caches_(pools.count()) {}
 
   Block& allocate(Pool& pool, Request request) {
-    return pool.allocate(cache_for(pool), timeline_, request);
+    Block& block = pool.allocate(cache_for(pool), timeline_, request);
+    hold_if_recording(block);
+    return block;
   }
 
   void free(Block& block) {
@@ -36,7 +38,15 @@ class Allocator {
     }
     if (Lender* const lender = block.lender.load()) [[unlikely]]
       lender->call_in(block);
-    block.pool->free(cache, block, timeline_.kernels_since(block.born));
+    hold_if_recording(block);
+    give_back(cache, block, timeline_.kernels_since(block.born));
+  }
+
+  /// Ends one of a block's holds. If it has been freed, it also waits for `work`.
+  void release(Block& block, std::span<const Stamp> work) {
+    if (block.holds.is_freed()) note_former_uses(block, work);
+    if (block.holds.remove())
+      ignore_failure([&] { block.pool->free(cache_for(*block.pool), block, work); });
   }
 
   Buffer buffer(Pool& pool, Request request) { return {&allocate(pool, request), {this}}; }
@@ -52,6 +62,23 @@ class Allocator {
   }
 
  private:
+  void hold_if_recording(Block& block) const {
+    if (Recorder* const recorder = timeline_.recorder()) [[unlikely]]
+      recorder->hold(block);
+  }
+
+  static void give_back(Cache& cache, Block& block, std::span<const Stamp> kernels) {
+    if (block.holds.any()) [[unlikely]] {
+      note_former_uses(block, kernels);
+      if (block.holds.defer_free()) return;
+    }
+    block.pool->free(cache, block, kernels);
+  }
+
+  static void note_former_uses(Block& block, std::span<const Stamp> work) {
+    for (const Stamp stamp : work) block.uses.add(stamp, block.range(), Access::former);
+  }
+
   Cache& cache_for(Pool& pool) {
     Cache*& cache = caches_[pool.id()];
     if (cache == nullptr) cache = &pool.make_cache();

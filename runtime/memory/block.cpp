@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <mutex>
 
+#include "runtime/task/recorder.hpp"
+
 namespace apse::impl {
 namespace {
 constexpr Range kEverything{0, kAddressLimit};
 }
 
 void Uses::add(Stamp stamp, Range range, Access access) {
+  if (stamp.is_only_recorded() && !stamp.known_passed()) [[unlikely]]
+    stamp.stream->recorder()->note_use(range, access);
   const std::lock_guard lock{lock_};
   refresh();
   merge({stamp, range, access});

@@ -11,6 +11,7 @@
 
 #include "base/spin.hpp"
 #include "base/units.hpp"
+#include "runtime/memory/holds.hpp"
 #include "runtime/task/stamp_set.hpp"
 
 namespace apse::impl {
@@ -82,6 +83,7 @@ struct alignas(128) Block {
   Block* next = nullptr;  ///< In whichever list holds it while it is not live.
   std::atomic<bool> live{false};
   std::uint32_t sheet = 0;
+  Holds holds;
   std::atomic<Lender*> lender{nullptr};  ///< Set while another process may be using it.
   Uses uses;
 

@@ -9,6 +9,7 @@
 namespace apse::impl {
 
 void* Timeline::expose_stream(int gpu) {
+  expect_not_recording("a native stream");
   // An empty operation puts the stream behind the line.
   Stream& stream = *submit(gpu, Work::kernel, [](gpu::Stream /*unused*/) {}).stream;
   if (std::ranges::count(line_->exposed, &stream) == 0) line_->exposed.push_back(&stream);
@@ -17,6 +18,7 @@ void* Timeline::expose_stream(int gpu) {
 }
 
 void Timeline::use_stream(gpu::Stream callers) {
+  expect_not_recording("a native stream");
   Stream& stream = pool_.borrow_for(callers);
   release_stream(callers.gpu);
   line_->set_aside[callers.gpu] = std::exchange(line_->streams[callers.gpu], &stream);

@@ -3,6 +3,7 @@
 #include "base/failure.hpp"
 #include "base/scope_exit.hpp"
 #include "runtime/diag/late_failure.hpp"
+#include "runtime/task/recorder.hpp"
 
 namespace apse::impl {
 namespace {
@@ -42,7 +43,7 @@ class Stream::MarkInUse {
 
 Stream::Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id)
     : ordering_{ordering},
-      handle_{kind == Kind::callers
+      handle_{kind == Kind::callers || kind == Kind::recording
                   ? gpu::Stream{gpu}
                   : ordering.create_stream(gpu, fmt::format("apse {}.{}", gpu, id))},
       id_{id},
@@ -50,7 +51,19 @@ Stream::Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id)
 
 Stream::~Stream() {
   for (const Mark& mark : marks_) ignore_failure([&] { ordering_.destroy_event(mark.event); });
-  if (kind_ != Kind::callers) ignore_failure([&] { ordering_.destroy_stream(handle_); });
+  if (kind_ == Kind::own || kind_ == Kind::host)
+    ignore_failure([&] { ordering_.destroy_stream(handle_); });
+}
+
+void Stream::begin_recording(Recorder& recorder, gpu::Commands& tape) {
+  recorder_ = &recorder;
+  handle_.tape = &tape;
+}
+
+void Stream::end_recording() {
+  release_held();
+  complete(end().count);
+  recorder_ = nullptr;
 }
 
 Stamp Stream::hold(std::span<const Stamp> after, const Upload& upload) {
@@ -90,6 +103,7 @@ void Stream::complete(std::uint64_t count) { raise_to(completed_, count); }
 
 bool Stream::passed(std::uint64_t count) {
   if (known_passed(count)) return true;
+  if (kind_ == Kind::recording) return false;
   release_held();
   // A caller's stream may be handed back, and destroyed, at any moment.
   if (kind_ != Kind::callers && marked_.load() < count && end().count == count) {
@@ -101,7 +115,7 @@ bool Stream::passed(std::uint64_t count) {
 }
 
 void Stream::wait(std::uint64_t count, bool is_submitter) {
-  if (known_passed(count)) return;
+  if (known_passed(count) || kind_ == Kind::recording) return;
   if (is_submitter && marked_.load() < count) {
     // Only the driver's own wait flushes what a kernel has printed.
     const bool is_fresh =
@@ -117,13 +131,15 @@ void Stream::wait(std::uint64_t count, bool is_submitter) {
 }
 
 void Stream::follow(Stamp earlier) {
+  if (earlier.is_only_recorded()) return;
+  if (recorder_ != nullptr) return recorder_->follow(earlier);
   if (const MarkInUse mark{*earlier.stream, earlier.count}; mark) {
     ordering_.follow(handle_, mark->event);
   }
 }
 
 void Stream::mark(std::uint64_t count) {
-  if (marked_.load() >= count) return;
+  if (marked_.load() >= count || kind_ == Kind::recording) return;
   const std::lock_guard recording{recording_};
   if (marked_.load() >= count) return;
   queue_held();

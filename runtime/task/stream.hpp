@@ -19,6 +19,7 @@
 namespace apse::impl {
 
 class LateFailure;
+class Recorder;
 class Stream;
 
 /// The moment when a stream has finished its first `count` operations.
@@ -29,6 +30,7 @@ struct Stamp {
   /// Asks no driver, so it may say no to a stamp that has passed.
   [[nodiscard]] bool known_passed() const;
   [[nodiscard]] bool is_of_host() const;
+  [[nodiscard]] bool is_only_recorded() const;
 
   friend bool operator==(Stamp, Stamp) = default;
 };
@@ -56,9 +58,10 @@ struct Upload {
 class alignas(128) Stream {
  public:
   enum class Kind : std::uint8_t {
-    own,      ///< Apse's, on a GPU.
-    callers,  ///< Stands for one stream of the application's after another.
-    host      ///< A thread that works for tasks in the background.
+    own,       ///< Apse's, on a GPU.
+    callers,   ///< Stands for one stream of the application's after another.
+    host,      ///< A thread that works for tasks in the background.
+    recording  ///< Stands for a graph. Its work never runs, and passes when the recording ends.
   };
 
   Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id);
@@ -100,6 +103,11 @@ class alignas(128) Stream {
 
   /// For the submitter of a Kind::callers stream, whose earlier work has passed.
   void stand_for(void* native) { handle_.handle = native; }
+
+  /// For the submitter of a Kind::recording stream.
+  void begin_recording(Recorder& recorder, gpu::Commands& tape);
+  void end_recording();
+  [[nodiscard]] Recorder* recorder() const { return recorder_; }
 
   /// Gives a stamp its event now. Once the last has one, the native stream is not touched again.
   void mark(std::uint64_t count);
@@ -176,6 +184,7 @@ class alignas(128) Stream {
 
   gpu::Ordering& ordering_;
   gpu::Stream handle_;
+  Recorder* recorder_ = nullptr;
   const std::uint32_t id_;
   const Kind kind_;
   std::atomic<bool> is_holding_{false};
@@ -198,5 +207,6 @@ class alignas(128) Stream {
 
 inline bool Stamp::known_passed() const { return stream->known_passed(count); }
 inline bool Stamp::is_of_host() const { return stream->kind() == Stream::Kind::host; }
+inline bool Stamp::is_only_recorded() const { return stream->kind() == Stream::Kind::recording; }
 
 }  // namespace apse::impl

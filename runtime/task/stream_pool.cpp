@@ -57,6 +57,12 @@ Stream& StreamPool::add(gpu::Ordering& ordering, Stream::Kind kind, int sublocal
   return *all_.back();
 }
 
+Stream& StreamPool::add_recording_stream(int gpu) {
+  const std::lock_guard lock{mutex_};
+  return *recording_.emplace_back(
+      std::make_unique<Stream>(backend_, Stream::Kind::recording, gpu, kMaxStreams));
+}
+
 void StreamPool::give_back(Stream& stream) {
   const std::lock_guard lock{mutex_};
   if (stream.kind() == Stream::Kind::callers) {

@@ -28,6 +28,8 @@ class StreamPool {
   /// back. Throws APSE_ERR_INVALID.
   Stream& borrow_for(gpu::Stream callers);
   void give_back(Stream& stream);
+  /// It is never given back, and is left out of all that follows.
+  Stream& add_recording_stream(int gpu);
 
   /// Null if no stream has this id. Takes no lock.
   [[nodiscard]] Stream* find(std::uint32_t id) const;
@@ -53,6 +55,7 @@ class StreamPool {
   gpu::cpu::OverQueues<gpu::Ordering> host_queues_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Stream>> all_;
+  std::vector<std::unique_ptr<Stream>> recording_;
   BySublocale<std::vector<Stream*>> idle_;
   BySublocale<std::deque<Stream*>> handed_back_;  ///< Of Kind::callers, oldest first.
   std::vector<std::atomic<Stream*>> by_id_;

@@ -37,6 +37,7 @@ void Timeline::start_as_child_of(const Timeline& parent) {
 }
 
 void Timeline::publish() {
+  expect_not_recording("a new task");
   line_->frontier.forget_passed();
   for (const Stamp stamp : line_->frontier.all()) publish(stamp);
 }
@@ -89,6 +90,7 @@ std::vector<Stamp> Timeline::wrap_up() {
 }
 
 void Timeline::push_frame(int sublocale, bool opens_line) {
+  expect_not_recording("an `on`, a branch or a non-blocking operation");
   if (frame_ - frames_.data() == APSE_MAX_NESTING) {
     fail(APSE_ERR_LIMIT, "the task is nested {} deep, which is the limit", APSE_MAX_NESTING);
   }
@@ -99,6 +101,7 @@ void Timeline::push_frame(int sublocale, bool opens_line) {
 }
 
 void Timeline::expect_innermost(bool is_branch) const {
+  expect_not_recording("the end of an `on` or a branch");
   if (!is_nested()) {
     fail(APSE_ERR_STATE, "the task has not {}", is_branch ? "begun a branch" : "entered a place");
   }
@@ -209,6 +212,7 @@ std::span<const Stamp> Timeline::find_kernels_since(Tick time) {
 }
 
 std::optional<int> Timeline::busy_gpu() const {
+  if (recorder_ != nullptr) return here();
   for (const Stamp stamp : line_->frontier.all()) {
     if (!stamp.stream->passed(stamp.count)) return stamp.stream->gpu();
   }
@@ -216,6 +220,7 @@ std::optional<int> Timeline::busy_gpu() const {
 }
 
 std::optional<Stamp> Timeline::record() {
+  expect_not_recording("an event");
   const std::optional<Stamp> stamp = gather_frontier();
   if (stamp) publish(*stamp);
   return stamp;
@@ -237,6 +242,11 @@ std::optional<Stamp> Timeline::gather_frontier() {
 
 void Timeline::wait(Stamp stamp) const {
   if (stamp.known_passed()) return;
+  if (stamp.is_only_recorded()) {
+    if (stamp.stream == recording_streams_[stamp.stream->gpu()])
+      expect_not_recording("a wait for a recorded copy");
+    return;
+  }
   const Heard waiting = watch_.wait_at(stamp.stream->gpu());
   if (yield_) {
     while (!stamp.stream->passed(stamp.count)) yield_();
@@ -253,6 +263,7 @@ void Timeline::wait_for(StampSet& stamps) const {
 }
 
 void Timeline::wait_for_line() {
+  expect_not_recording("a wait, a result for the host, or work on the host");
   wait_for(line_->frontier);
   line_->has_work = false;
 }
@@ -274,6 +285,7 @@ void Timeline::wait_for_own_work() {
 }
 
 Stream& Timeline::take_stream(int sublocale) {
+  expect_not_recording("work on a second GPU");
   Stream& stream = line_ == lines_.data()
                        ? *borrowed_.emplace_back(&pool_.borrow(sublocale))
                        : take_branch_stream(sublocale, APSE_MAX_INDEPENDENT_BRANCHES);

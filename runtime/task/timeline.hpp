@@ -12,6 +12,7 @@
 #include "base/spin.hpp"
 #include "runtime/diag/watch.hpp"
 #include "runtime/task/by_sublocale.hpp"
+#include "runtime/task/recorder.hpp"
 #include "runtime/task/stamp_set.hpp"
 #include "runtime/task/stream.hpp"
 #include "runtime/task/stream_pool.hpp"
@@ -56,13 +57,26 @@ class Timeline {
 
   void enter(int sublocale);
   void leave();
-  void move(int sublocale) { frame_->sublocale = sublocale; }
+  void move(int sublocale) {
+    if (sublocale != here()) expect_not_recording("a move to another place");
+    frame_->sublocale = sublocale;
+  }
   void begin_branch(int sublocale);
   /// A branch behind `last`, whose stream it takes over if that has no other use.
   void begin_step(int sublocale, std::optional<Stamp> last);
   std::optional<Stamp> end_branch();
   /// Ends whatever is open beyond that depth.
   void return_to(std::size_t depth);
+
+  /// Opens a line at `gpu` whose operations go to `tape`. Nothing else can be opened inside it.
+  void begin_recording(int gpu, Recorder& recorder, gpu::Commands& tape);
+  void end_recording();
+  /// Null unless the current line is such a one.
+  [[nodiscard]] Recorder* recorder() const { return recorder_; }
+  void expect_not_recording(const char* what) const {
+    if (recorder_ != nullptr) [[unlikely]]
+      recorder_->refuse(what);
+  }
 
   /// Queues `operation(gpu::Stream)` as the next operation of the current line.
   template <class Operation>
@@ -114,7 +128,10 @@ class Timeline {
 
   /// Makes the line's later operations follow a stamp of any task. A GPU cannot follow a host
   /// thread, so such a stamp is waited for.
-  void follow(Stamp stamp) { stamp.is_of_host() ? wait(stamp) : line_->frontier.add(stamp); }
+  void follow(Stamp stamp) {
+    if (stamp.is_only_recorded()) return;
+    stamp.is_of_host() ? wait(stamp) : line_->frontier.add(stamp);
+  }
   /// Likewise, where the work behind the stamp is unknown and may be a kernel.
   void follow_event(Stamp stamp);
   /// One stamp for the line's operations so far, for anyone to wait on. None if all are done.
@@ -192,6 +209,7 @@ class Timeline {
   mutable Watch watch_{gpu_count_};
   bool needs_care_ = false;  ///< A stream is exposed, or the task is yielding.
   bool is_yielding_ = false;
+  Recorder* recorder_ = nullptr;
   // Stacks whose popped entries keep their storage.
   std::vector<Frame> frames_;
   std::vector<Line> lines_;
@@ -199,6 +217,7 @@ class Timeline {
   Line* line_;
   /// The streams of ended branches, least recently used first.
   BySublocale<std::vector<Stream*>> spare_;
+  BySublocale<Stream*> recording_streams_{gpu_count_};
   std::vector<Stream*> borrowed_;
   StampSet handed_back_;  ///< The ends of the work on the application's streams.
   std::vector<Kernel> kernels_;

@@ -23,6 +23,7 @@ void Copier::copy(const Located& dst, const Located& src) {
 }
 
 void Copier::put(const Located& dst, const Located& src) {
+  if (src.is_pinned()) timeline_.expect_not_recording("a put from page-locked memory");
   // The CPU may read the source now only if none of the task's kernels can be writing it.
   if (dst.on_device() && !src.on_device() && src.range.bytes() <= kOutboxBytes &&
       (!src.is_pinned() || timeline_.kernels_since(src.block->born).empty())) {

@@ -62,6 +62,7 @@ void Copier::fill(const Located& dst, std::span<const std::byte> element) {
 }
 
 void Copier::fill_on_host(const Located& dst, std::span<const std::byte> element) {
+  timeline_.expect_not_recording("a fill on the host");
   // Copies say which blocks they use, so the rest of the line matters only if it has kernels.
   const Tick born = dst.block != nullptr ? dst.block->born : Tick{};
   if (!timeline_.kernels_since(born).empty()) timeline_.wait_for_line();

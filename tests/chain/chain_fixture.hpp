@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "tests/chain/kernels.hpp"
 #include "tests/suite/image_fixture.hpp"
 #include "tests/support/kernels.hpp"
 

@@ -3,7 +3,7 @@
 # In a folder of its own, where only these tests find it.
 set(driver_folder ${CMAKE_CURRENT_BINARY_DIR}/four_cards)
 add_library(apse_stand_in SHARED
-  driver/contexts.cpp driver/devices.cpp driver/kernels.cpp driver/lookup.cpp driver/memory.cpp
+  driver/contexts.cpp driver/devices.cpp driver/graphs.cpp driver/kernels.cpp driver/lookup.cpp driver/memory.cpp
   driver/physical_memory.cpp driver/state.cpp driver/streams.cpp driver/transfers.cpp)
 set_target_properties(apse_stand_in PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${driver_folder})

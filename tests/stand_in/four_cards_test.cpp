@@ -51,6 +51,19 @@ class FourCards : public RuntimeTest {
   }
 };
 
+TEST_F(FourCards, AGraphStaysOnItsCardThroughUpdatesAndLeavesNothingBehind) {
+  start();
+  for (const place where : all_gpus()) {
+    array<std::int64_t> values = array_on(where, 2, 0);
+    graph work;
+    for (const std::int64_t value : {0L, -1L, 7L}) {
+      on(where, [&] { work.record([&] { values.fill(value); }); });
+      work.replay();
+      EXPECT_EQ(read_numbers(values), Numbers(2, value));
+    }
+  }
+}
+
 TEST_F(FourCards, VisibleDevicesDecideTheCountAndOrder) {
   start("GPU-c25e0000-0000-4000-8000-000000000000");
   EXPECT_EQ(card_names(), Lines{"Stand-in 2"});

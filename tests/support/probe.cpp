@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "gpu/tape.hpp"
 
 namespace apse::test {
 
@@ -78,25 +79,28 @@ class Probe::Wrapper final : public Backend {
   }
   void disown(Space space, Range range) override { noting(Call::disown).disown(space, range); }
 
-  void copy(Stream stream, Address dst, Address src, std::size_t bytes,
-            Direction direction) override {
+  void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                  Direction direction) override {
     noting(Call::copy).copy(stream, dst, src, bytes, direction);
     probe_.bytes_copied_ += bytes;
   }
-  bool copy_rows(Stream stream, const Rows& rows, Direction direction) override {
+  bool queue_rows(Stream stream, const Rows& rows, Direction direction) override {
     const bool is_queued = noting(Call::copy).copy_rows(stream, rows, direction);
     if (is_queued) probe_.bytes_copied_ += rows.width * rows.count;
     return is_queued;
   }
-  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
+  void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
     noting(Call::fill).fill(stream, dst, word, width);
   }
   void* load(int gpu, void* code) override { return noting(Call::load).load(gpu, code); }
   std::optional<Signature> signature(int gpu, void* function) override {
     return noting(Call::other).signature(gpu, function);
   }
-  void launch(Stream stream, const Launch& launch) override {
+  void queue_launch(Stream stream, const Launch& launch) override {
     noting(Call::launch).launch(stream, launch);
+  }
+  std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) override {
+    return noting(Call::make_graph).make_graph(gpu, tape);
   }
 
   Module load_module(std::span<const std::byte> image) override {

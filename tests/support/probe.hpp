@@ -32,6 +32,7 @@ enum class Call : std::uint8_t {
   fill,
   load,
   launch,
+  make_graph,
   load_module,
   export_slab,
   import_slab,

@@ -73,6 +73,7 @@ std::vector<std::string> leaks() {
   note(held.green_contexts.all().size(), "green context");
   note(held.streams.all().size(), "stream");
   note(held.events.all().size(), "event");
+  note(held.graphs.all().size() + held.executables.all().size(), "graph");
   note(held.libraries.all().size(), "module");
   note(held.memories.all().size(), "memory handle");
   note(held.reservations.size(), "reservation");

@@ -111,11 +111,15 @@ struct Mapping {
   std::map<int, CUmemAccess_flags> grants{};  ///< By card.
 };
 
+/// A chain of operations.
+using Graph = std::deque<std::function<void()>>;
+
 struct Stream {
   Device* device;
   CUgreenCtx green_context;
   std::deque<std::function<void()>> queued{};
   std::uint64_t done = 0;
+  bool is_capturing = false;  ///< Then what is queued is the graph so far.
 
   [[nodiscard]] std::uint64_t end() const { return done + queued.size(); }
   void run_until(std::uint64_t position);
@@ -144,6 +148,8 @@ struct State {
   Handles<CUgreenCtx, Device*> green_contexts;
   Handles<CUstream, std::shared_ptr<Stream>> streams;
   Handles<CUevent, Event> events;
+  Handles<CUgraph, Graph> graphs;
+  Handles<CUgraphExec, std::pair<Device*, Graph>> executables;
   Handles<CUlibrary, Library> libraries;
   Handles<CUkernel, Kernel> kernels;
   Handles<CUfunction, Device*> functions;

@@ -32,6 +32,7 @@ CUresult poll(Stream& stream, std::uint64_t position) {
 }  // namespace
 
 void Stream::run_until(std::uint64_t position) {
+  require(!is_capturing, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
   for (; done < position; ++done) {
     queued.front()();
     queued.pop_front();

@@ -1,0 +1,71 @@
+// The part of the seam that gives a stream work.
+#pragma once
+
+#include <apse/launch.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "base/units.hpp"
+#include "gpu/ordering.hpp"
+
+namespace apse::impl::gpu {
+
+enum class Direction : std::uint8_t { to_device, to_host, on_device };
+
+/// Rows of `width` bytes. A pitch leads from one row to the next, and is at least the width.
+struct Rows {
+  Address dst;
+  std::size_t dst_pitch;
+  Address src;
+  std::size_t src_pitch;
+  std::size_t width;
+  std::size_t count;
+
+  friend bool operator==(const Rows&, const Rows&) = default;
+};
+
+struct Launch {
+  void* function;  ///< From Backend::load() or Backend::find_function().
+  apse_shape shape;
+  std::span<const apse_arg> args;
+};
+
+/// Each returns once it is queued. A stream that has a tape sends them there instead, so code that
+/// queues work need not know whether it is being recorded.
+class Commands {
+ public:
+  Commands() = default;
+  Commands(const Commands&) = delete;
+  Commands& operator=(const Commands&) = delete;
+  virtual ~Commands() = default;
+
+  /// Host memory is pinned, device memory is within the stream's reach, and nothing overlaps.
+  void copy(Stream stream, Address dst, Address src, std::size_t bytes, Direction direction) {
+    taker_of(stream).queue_copy(stream, dst, src, bytes, direction);
+  }
+  /// As copy(), to or from the host. False, with nothing queued, if the driver refuses the pitches.
+  bool copy_rows(Stream stream, const Rows& rows, Direction direction) {
+    return taker_of(stream).queue_rows(stream, rows, direction);
+  }
+  /// Repeats the low `width` bytes of `word` over device memory aligned to `width`: 1, 2 or 4.
+  void fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) {
+    taker_of(stream).queue_fill(stream, dst, word, width);
+  }
+  /// Copies the arguments. A shape that the kernel cannot have is APSE_ERR_INVALID.
+  void launch(Stream stream, const Launch& launch) {
+    taker_of(stream).queue_launch(stream, launch);
+  }
+
+ private:
+  Commands& taker_of(Stream stream) { return stream.tape != nullptr ? *stream.tape : *this; }
+
+  virtual void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
+                          Direction direction) = 0;
+  virtual bool queue_rows(Stream stream, const Rows& rows, Direction direction) = 0;
+  virtual void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) = 0;
+  virtual void queue_launch(Stream stream, const Launch& launch) = 0;
+};
+
+}  // namespace apse::impl::gpu

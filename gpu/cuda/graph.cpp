@@ -1,0 +1,147 @@
+#include "gpu/cuda/graph.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+#include "gpu/cuda/kernels.hpp"
+#include "gpu/tape.hpp"
+
+namespace apse::impl::gpu::cuda {
+namespace {
+
+struct DestroyGraph {
+  void operator()(CUgraph graph) const { driver().GraphDestroy.unchecked(graph); }
+  void operator()(CUgraphExec graph) const { driver().GraphExecDestroy.unchecked(graph); }
+};
+using OwnedGraph = std::unique_ptr<CUgraph_st, DestroyGraph>;
+
+bool is_same_step(const Tape::Command& a, const Tape::Command& b) {
+  const auto* const kernel = std::get_if<Tape::Kernel>(&a);
+  return a.index() == b.index() &&
+         (kernel == nullptr || kernel->function == std::get<Tape::Kernel>(b).function);
+}
+
+/// Whether all that may differ is a kernel's grid and arguments, which can be set one node at a
+/// time.
+bool differs_little(const Tape::Command& a, const Tape::Command& b) {
+  if (const auto* const copy = std::get_if<Tape::Copy>(&a)) return *copy == std::get<Tape::Copy>(b);
+  if (const auto* const fill = std::get_if<Tape::Fill>(&a)) return *fill == std::get<Tape::Fill>(b);
+  const apse_shape& before = std::get<Tape::Kernel>(a).shape;
+  const apse_shape& after = std::get<Tape::Kernel>(b).shape;
+  return std::ranges::equal(before.block, after.block) && before.shared_bytes == after.shared_bytes;
+}
+
+class CudaGraph final : public Graph {
+ public:
+  CudaGraph(Backend& backend, int gpu, CUcontext context, const Tape& tape)
+      : backend_{backend}, gpu_{gpu}, context_{context} {
+    const CurrentContext current{cu_, context_};
+    original_ = capture(tape, &nodes_);
+    CUgraphExec executable{};
+    cu_.GraphInstantiateWithFlags(&executable, original_.get(), 0);
+    executable_.reset(executable);
+  }
+
+  void launch(Stream stream) override {
+    const CurrentContext current{cu_, context_};
+    cu_.GraphLaunch(executable_.get(), static_cast<CUstream>(stream.handle));
+  }
+
+  bool update(const Tape& before, const Tape& after) override {
+    if (!std::ranges::equal(before.commands(), after.commands(), is_same_step)) return false;
+    const CurrentContext current{cu_, context_};
+    if (!std::ranges::equal(before.commands(), after.commands(), differs_little)) {
+      CUgraphExecUpdateResultInfo why_not{};
+      return cu_.GraphExecUpdate.unchecked(executable_.get(), capture(after, nullptr).get(),
+                                           &why_not) == CUDA_SUCCESS;
+    }
+    for (const KernelNode& node : nodes_) {
+      const auto& kernel = std::get<Tape::Kernel>(after.commands()[node.command]);
+      if (!node.is_alike(std::get<Tape::Kernel>(before.commands()[node.command]), kernel))
+        set(node, kernel);
+    }
+    return true;
+  }
+
+ private:
+  struct KernelNode {
+    std::size_t command;  ///< On the tape.
+    CUgraphNode node;
+    Signature signature;
+
+    // To the host a closure can be longer than to the kernel, and differ in what is left over.
+    [[nodiscard]] bool is_alike(const Tape::Kernel& a, const Tape::Kernel& b) const {
+      for (std::size_t i = 0; i < signature.size(); ++i) {
+        if (std::memcmp(a.args[i].data, b.args[i].data, signature[i]) != 0) return false;
+      }
+      return std::ranges::equal(a.shape.grid, b.shape.grid);
+    }
+  };
+
+  // Nodes that are captured from one of the GPU's streams keep to its part of the card. The stream
+  // is private, and the capture ends before the caller's code runs again.
+  OwnedGraph capture(const Tape& tape, std::vector<KernelNode>* nodes) {
+    const Stream stream = backend_.create_stream(gpu_, "apse capture");
+    const ScopeExit destroy{[&] { ignore_failure([&] { backend_.destroy_stream(stream); }); }};
+    auto* const native = static_cast<CUstream>(stream.handle);
+    CUgraph graph{};
+    cu_.StreamBeginCapture(native, CU_STREAM_CAPTURE_MODE_RELAXED);
+    ScopeExit give_up{[&] {
+      if (cu_.StreamEndCapture.unchecked(native, &graph) == CUDA_SUCCESS) DestroyGraph{}(graph);
+    }};
+    for (std::size_t i = 0; i < tape.commands().size(); ++i) {
+      Tape::play(tape.commands()[i], backend_, stream);
+      const auto* const kernel = std::get_if<Tape::Kernel>(&tape.commands()[i]);
+      if (kernel == nullptr || nodes == nullptr) continue;
+      nodes->push_back(
+          {i, latest_node(native), signature_of(static_cast<CUfunction>(kernel->function))});
+    }
+    give_up.dismiss();
+    cu_.StreamEndCapture(native, &graph);
+    return OwnedGraph{graph};
+  }
+
+  [[nodiscard]] CUgraphNode latest_node(CUstream stream) const {
+    CUstreamCaptureStatus status{};
+    const CUgraphNode* ends = nullptr;
+    std::size_t count = 0;
+    cu_.StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &ends, nullptr, &count);
+    if (count != 1) fail(APSE_ERR_BACKEND, "the capture of a graph was interrupted");
+    return *ends;
+  }
+
+  void set(const KernelNode& node, const Tape::Kernel& kernel) {
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    cu_.GraphKernelNodeGetParams(node.node, &parameters);
+    const auto& [grid, block, shared_bytes] = kernel.shape;
+    parameters.gridDimX = grid[0];
+    parameters.gridDimY = grid[1];
+    parameters.gridDimZ = grid[2];
+    parameters.blockDimX = block[0];
+    parameters.blockDimY = block[1];
+    parameters.blockDimZ = block[2];
+    parameters.sharedMemBytes = shared_bytes;
+    parameters.kernelParams = const_cast<void**>(kernel.values->data());
+    parameters.extra = nullptr;
+    cu_.GraphExecKernelNodeSetParams(executable_.get(), node.node, &parameters);
+  }
+
+  const Driver& cu_ = driver();
+  Backend& backend_;
+  const int gpu_;
+  CUcontext context_;
+  std::vector<KernelNode> nodes_;
+  OwnedGraph original_;  ///< Its nodes name those of the executable.
+  std::unique_ptr<CUgraphExec_st, DestroyGraph> executable_;
+};
+
+}  // namespace
+
+std::unique_ptr<Graph> make_graph(Backend& backend, int gpu, CUcontext context, const Tape& tape) {
+  return std::make_unique<CudaGraph>(backend, gpu, context, tape);
+}
+
+}  // namespace apse::impl::gpu::cuda

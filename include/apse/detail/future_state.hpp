@@ -1,0 +1,155 @@
+// What a future points to, and how steps fill it in.
+#pragma once
+
+#include <apse/future.h>
+#include <apse/task.h>
+
+#include <apse/error.hpp>
+#include <apse/event.hpp>
+#include <apse/place.hpp>
+
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace apse::detail {
+
+/// Calls `then(failure)` on one of Apse's threads when `awaited` is complete. It must not throw.
+template <class Then>
+void when_done(event awaited, Then then) {
+  const auto run = [](void* context, apse_status status) {
+    const std::unique_ptr<Then> owned{static_cast<Then*>(context)};
+    (*owned)(status == APSE_OK ? nullptr
+                               : std::make_exception_ptr(error{status, apse_last_error()}));
+  };
+  auto owned = std::make_unique<Then>(std::move(then));
+  check(apse_when_done(awaited.raw(), run, owned.get()));
+  static_cast<void>(owned.release());
+}
+
+/// A step is first *issued*: its body has run, so its value or exception is there, and so is the
+/// event of what it queued. Steps on a GPU need no more than that of the step before. The fields
+/// are the issuer's until then.
+class step {
+ public:
+  event end;
+  std::exception_ptr failure;
+  /// Values that it shares with other steps, and that its queued work may use.
+  std::vector<std::shared_ptr<const step>> inputs;
+  /// Others may wait for `end` or use the value, so no step may take them over.
+  bool is_shared = false;
+
+  void issue() {
+    std::unique_lock lock{mutex_};
+    is_issued_ = true;
+    const auto waiting = std::move(waiting_);
+    issued_.notify_all();
+    lock.unlock();
+    for (const auto& next : waiting) resume(next);
+  }
+
+  /// Calls `next()`, which must not throw, once it is issued: now, or on the issuer's thread.
+  template <class Next>
+  void when_issued(Next next) {
+    std::unique_lock lock{mutex_};
+    if (!is_issued_) return waiting_.push_back(std::make_shared<waiter_for<Next>>(std::move(next)));
+    lock.unlock();
+    next();
+  }
+
+  [[nodiscard]] bool is_issued() const {
+    const std::lock_guard lock{mutex_};
+    return is_issued_;
+  }
+
+  void wait_until_issued() const {
+    std::unique_lock lock{mutex_};
+    issued_.wait(lock, [this] { return is_issued_; });
+  }
+
+  /// Runs `body` as this step, at `where`, behind `last`. What goes wrong becomes its failure.
+  template <class Body>
+  void run(place where, event last, Body&& body) {
+    attempt([&] {
+      check(apse_step_begin(where, last.raw()));
+      attempt(body);
+      apse_event done{};
+      check(apse_branch_end(&done));
+      end = event{done};
+    });
+  }
+
+  template <class Action>
+  void attempt(Action&& action) {
+    try {
+      action();
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+
+ private:
+  struct waiter {
+    waiter() = default;
+    waiter(const waiter&) = delete;
+    waiter& operator=(const waiter&) = delete;
+    virtual ~waiter() = default;
+    virtual void run() = 0;
+  };
+  template <class Next>
+  struct waiter_for final : waiter {
+    explicit waiter_for(Next given) : next{std::move(given)} {}
+    // What it captured goes at once, in the task that queued its work.
+    void run() override { Next{std::move(next)}(); }
+    Next next;
+  };
+
+  // Steps that waited issue each other in turn, so a long chain moves on to a fresh stack.
+  static void resume(const std::shared_ptr<waiter>& next) {
+    constexpr int deepest = 256;
+    static thread_local int depth = 0;
+    if (depth == deepest) {
+      return when_done({}, [next](const std::exception_ptr& /*none*/) { next->run(); });
+    }
+    ++depth;
+    next->run();
+    --depth;
+  }
+
+  mutable std::mutex mutex_;
+  mutable std::condition_variable issued_;
+  bool is_issued_ = false;
+  std::vector<std::shared_ptr<waiter>> waiting_;
+};
+
+template <class T>
+using stored = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
+
+template <class T>
+struct step_with : step {
+  std::optional<stored<T>> value;
+
+  /// Whoever drops the last pointer knows nothing of the kernels that use the value. So one that
+  /// owns anything is destroyed only when the step's work is over.
+  static std::shared_ptr<step_with> make() { return {new step_with, retire}; }
+
+ private:
+  static void retire(step_with* state) {
+    const auto destroy = [](void* context, apse_status /*status*/) {
+      delete static_cast<step_with*>(context);
+    };
+    const bool owns_anything =
+        !state->inputs.empty() || (state->value && !std::is_trivially_destructible_v<stored<T>>);
+    std::int32_t is_done = 1;
+    if (owns_anything) static_cast<void>(apse_event_query(state->end.raw(), &is_done));
+    if (is_done != 0 || apse_when_done(state->end.raw(), destroy, state) != APSE_OK) delete state;
+  }
+};
+
+}  // namespace apse::detail

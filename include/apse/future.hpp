@@ -1,0 +1,325 @@
+// Chains of steps on GPUs and the host, with no thread waiting between them.
+#pragma once
+
+#include <apse/detail/future_state.hpp>
+
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <tuple>
+
+namespace apse {
+
+template <class T = void>
+class future;
+
+namespace detail {
+
+template <class Result>
+struct unwrapped {
+  using type = Result;
+};
+template <class T>
+struct unwrapped<future<T>> {
+  using type = T;
+};
+
+/// What `body(input)` gives, or `body()` after a step with no value.
+template <class Body, class Input>
+using step_result = std::remove_cvref_t<
+    typename std::conditional_t<std::is_same_v<std::remove_cvref_t<Input>, std::monostate>,
+                                std::invoke_result<Body&>, std::invoke_result<Body&, Input>>::type>;
+
+template <class Body, class Input>
+using future_after = future<typename unwrapped<step_result<Body, Input>>::type>;
+
+struct chain;
+
+}  // namespace detail
+
+/// A value, and the queued work that goes with it. For one task at a time, on its own locale.
+/// Dropping it waits for nothing and stops nothing. Empty once moved from.
+///
+/// If a step throws, halts or faults, the future of that step and of all that follow it fail with
+/// that error. Later steps on the host are skipped; those on a GPU may have been queued already.
+template <class T>
+class future {
+ public:
+  future() = default;
+  future(future&&) noexcept = default;
+  future& operator=(future&&) noexcept = default;
+  ~future() = default;
+
+  /// Adds a step, which gets the value, and does not wait. Whatever goes wrong is left in the
+  /// result. If `body` returns a future, the step ends with that.
+  ///
+  /// On a GPU, `body` runs as soon as the body before has, usually now, and what it queues follows
+  /// this future's work. Steps on one GPU share one stream. On a host, it runs on one of Apse's
+  /// threads when this future's work is complete.
+  template <class Body>
+  detail::future_after<Body, detail::stored<T>> then(place where, Body body) &&;
+  /// Likewise, but the future stays, to be continued again. `body` gets a const reference, which
+  /// lasts until its work is done.
+  template <class Body>
+  detail::future_after<Body, const detail::stored<T>&> then(place where, Body body) &;
+
+  /// On the host.
+  template <class Body>
+  auto then(Body body) && {
+    return std::move(*this).then(here().host(), std::move(body));
+  }
+  template <class Body>
+  auto then(Body body) & {
+    return then(here().host(), std::move(body));
+  }
+
+  /// Whether wait() would return, or throw, at once.
+  [[nodiscard]] bool done() const {
+    std::int32_t is_done = 0;
+    return state().is_issued() &&
+           (apse_event_query(state().end.raw(), &is_done) != APSE_OK || is_done != 0);
+  }
+
+  /// Blocks until its work is complete, and throws its error if it has one.
+  void wait() const {
+    state().wait_until_issued();
+    state().end.wait();
+    if (state().failure) std::rethrow_exception(state().failure);
+  }
+
+  /// wait(), and then the value. It leaves the future empty.
+  T get();
+
+ private:
+  friend struct detail::chain;
+  using state_type = detail::step_with<T>;
+
+  [[nodiscard]] state_type& state() const {
+    if (!state_) throw error{APSE_ERR_STATE, "future: it is empty, or has been used up"};
+    return *state_;
+  }
+
+  std::shared_ptr<state_type> state_;
+};
+
+namespace detail {
+
+struct chain {
+  template <class T>
+  using pointer = std::shared_ptr<step_with<T>>;
+
+  template <class T>
+  static future<T> future_of(pointer<T> state) {
+    future<T> made;
+    made.state_ = std::move(state);
+    return made;
+  }
+  template <class T>
+  static pointer<T> take_state(future<T>& of) {
+    static_cast<void>(of.state());
+    return std::move(of.state_);
+  }
+
+  /// For the one step that uses a future up.
+  template <class T>
+  static stored<T> take_value(step_with<T>& from) {
+    if (!from.is_shared) return *std::exchange(from.value, std::nullopt);
+    if constexpr (std::is_copy_constructible_v<stored<T>>) {
+      return *from.value;
+    } else {
+      throw error{APSE_ERR_STATE, "future: other steps share the value, and it cannot be copied"};
+    }
+  }
+  /// Keeps what `from` holds, unless that has been taken, until the work of `to` is done.
+  template <class T>
+  static void inherit(step& to, const pointer<T>& from, bool is_last_use) {
+    if (is_last_use && (!from->value || std::is_trivially_destructible_v<stored<T>>)) {
+      to.inputs.insert(to.inputs.end(), from->inputs.begin(), from->inputs.end());
+      from->inputs.clear();
+    } else {
+      to.inputs.push_back(from);
+    }
+  }
+
+  /// Runs `make()` as a step, and issues `to` with what that gives.
+  template <class T, class Make, class Finish>
+  static void issue(const pointer<T>& to, place where, event last, Make make, Finish finish) {
+    using result = std::remove_cvref_t<std::invoke_result_t<Make&>>;
+    if constexpr (std::is_same_v<result, future<T>>) {
+      pointer<T> inner;
+      to->run(where, last, [&] {
+        future<T> returned = make();
+        inner = take_state(returned);
+      });
+      finish();
+      if (inner) return end_with(to, inner);
+    } else {
+      to->run(where, last, [&] {
+        if constexpr (std::is_void_v<T>) {
+          make();
+          to->value.emplace();
+        } else {
+          to->value.emplace(make());
+        }
+      });
+      finish();
+    }
+    to->issue();
+  }
+
+  template <class T>
+  static void end_with(const pointer<T>& to, const pointer<T>& inner) {
+    inner->when_issued([to, inner] {
+      to->run(host(), to->end, [&] {
+        join(*inner);
+        to->value.emplace(take_value(*inner));
+      });
+      inherit(*to, inner, !inner->is_shared);
+      to->issue();
+    });
+  }
+
+  /// `input(from)` gives what the body takes.
+  template <class R, class T, class Body, class Input>
+  static future<R> then(pointer<T> from, place where, Body body, Input input, bool is_last_use) {
+    pointer<R> to = step_with<R>::make();
+    // A failed step hands on its event too, so that a wait for the chain covers all that it queued.
+    auto next = [=, body = std::move(body)](const std::exception_ptr& failure) mutable {
+      if (failure) {
+        to->failure = failure;
+        to->end = from->end;
+        return to->issue();
+      }
+      const auto make = [&]() -> decltype(auto) {
+        if (!is_last_use) follow(from->end);
+        if constexpr (std::is_void_v<T>) {
+          return std::invoke(body);
+        } else {
+          return std::invoke(body, input(*from));
+        }
+      };
+      issue(to, where, is_last_use ? from->end : event{}, make,
+            [&] { inherit(*to, from, is_last_use); });
+    };
+    from->when_issued([from, to, where, next = std::move(next)]() mutable {
+      if (where.is_gpu() || from->failure) return next(from->failure);
+      try {
+        when_done(from->end, std::move(next));
+      } catch (...) {
+        to->failure = std::current_exception();
+        to->issue();
+      }
+    });
+    return future_of(std::move(to));
+  }
+
+  /// Issues `to` once all of `count` steps have been, with `collect()` as its body.
+  template <class T, class Each, class Collect>
+  static future<T> gather(std::size_t count, Each for_each_step, Collect collect) {
+    pointer<T> to = step_with<T>::make();
+    const auto arrive = [to, for_each_step, collect,
+                         left = std::make_shared<std::atomic<std::size_t>>(count + 1)] {
+      if (--*left > 0) return;
+      const auto make = [&] {
+        for_each_step([](const auto& each) { follow(each->end); });
+        for_each_step([](const auto& each) { join(*each); });
+        return collect();
+      };
+      issue(to, host(), {}, make, [&] {
+        for_each_step([&](const auto& each) { inherit(*to, each, !each->is_shared); });
+      });
+    };
+    for_each_step([&](const auto& each) { each->when_issued(arrive); });
+    arrive();
+    return future_of(std::move(to));
+  }
+
+ private:
+  static place host() { return here().host(); }
+
+  static void join(const step& earlier) {
+    follow(earlier.end);
+    if (earlier.failure) std::rethrow_exception(earlier.failure);
+  }
+};
+
+}  // namespace detail
+
+template <class T>
+template <class Body>
+detail::future_after<Body, detail::stored<T>> future<T>::then(place where, Body body) && {
+  using result = typename detail::unwrapped<detail::step_result<Body, detail::stored<T>>>::type;
+  const bool is_last_use = !state().is_shared;
+  return detail::chain::then<result>(std::move(state_), where, std::move(body),
+                                     &detail::chain::take_value<T>, is_last_use);
+}
+
+template <class T>
+template <class Body>
+detail::future_after<Body, const detail::stored<T>&> future<T>::then(place where, Body body) & {
+  using input = const detail::stored<T>&;
+  using result = typename detail::unwrapped<detail::step_result<Body, input>>::type;
+  state().is_shared = true;
+  return detail::chain::then<result>(
+      state_, where, std::move(body), [](state_type& from) -> input { return *from.value; },
+      /*is_last_use=*/false);
+}
+
+template <class T>
+T future<T>::get() {
+  const future used_up = std::move(*this);
+  used_up.wait();
+  if constexpr (!std::is_void_v<T>) return detail::chain::take_value(used_up.state());
+}
+
+/// Begins a chain behind this task's earlier operations. See future::then().
+template <class Body>
+detail::future_after<Body, std::monostate> async(place where, Body body) {
+  const auto start = detail::step_with<void>::make();
+  // A step on a GPU is a branch of this task, and so follows it anyway.
+  if (where.is_host()) start->end = event::record();
+  start->issue();
+  return detail::chain::future_of(start).then(where, std::move(body));
+}
+
+/// Completes with all of them, and fails if any does. Does not wait. The value is a tuple in which
+/// std::monostate stands for void, or void if all are.
+template <class... T>
+auto when_all(future<T>... futures) {
+  using result =
+      std::conditional_t<(std::is_void_v<T> && ...), void, std::tuple<detail::stored<T>...>>;
+  const std::tuple steps{detail::chain::take_state(futures)...};
+  return detail::chain::gather<result>(
+      sizeof...(T),
+      [steps](auto visit) { std::apply([&](const auto&... each) { (visit(each), ...); }, steps); },
+      [steps] {
+        if constexpr (!std::is_void_v<result>) {
+          return std::apply(
+              [](const auto&... each) { return result{detail::chain::take_value(*each)...}; },
+              steps);
+        }
+      });
+}
+
+/// Likewise. The value is a vector in the same order, or void.
+template <class T>
+auto when_all(std::vector<future<T>> futures) {
+  using result = std::conditional_t<std::is_void_v<T>, void, std::vector<detail::stored<T>>>;
+  const auto steps = std::make_shared<std::vector<detail::chain::pointer<T>>>();
+  for (future<T>& each : futures) steps->push_back(detail::chain::take_state(each));
+  return detail::chain::gather<result>(
+      steps->size(),
+      [steps](auto visit) {
+        for (const auto& each : *steps) visit(each);
+      },
+      [steps] {
+        if constexpr (!std::is_void_v<T>) {
+          result values;
+          values.reserve(steps->size());
+          for (const auto& each : *steps) values.push_back(detail::chain::take_value(*each));
+          return values;
+        }
+      });
+}
+
+}  // namespace apse

@@ -1,0 +1,79 @@
+#include "runtime/graph/graph.hpp"
+
+#include <utility>
+
+#include "base/scope_exit.hpp"
+
+using namespace apse::impl;  // NOLINT(google-build-using-namespace): the ABI's type is global
+
+void apse_graph::expect_usable(const Task& task, const char* what) const {
+  if (is_stale()) fail(APSE_ERR_STATE, "the graph is from before the last apse_finalize or fork");
+  task.timeline.expect_not_recording(what);
+  if (is_recording_) fail(APSE_ERR_STATE, "another task is recording the graph");
+}
+
+void apse_graph::record(Task& task, int gpu, const std::function<void()>& body) {
+  expect_usable(task, "another recording");
+  auto next = std::make_unique<Recording>(task, gpu, halts_);
+  // It is the old one by then, unless this one has failed.
+  const ScopeExit release_loser{[&] {
+    if (next) next->release(task.allocator, last_replay_.all());
+  }};
+  {
+    // The buffers in which the body's small uploads wait must be the graph's alone.
+    task.release_buffers();
+    task.timeline.begin_recording(gpu, *next, next->tape());
+    is_recording_ = true;
+    const ScopeExit end{[&] {
+      task.release_buffers();
+      task.timeline.end_recording();
+      is_recording_ = false;
+    }};
+    body();
+  }
+  next->seal();
+  compile(task.runtime, *next);
+  before_next_.forget_passed();
+  before_next_.add(next->earlier_work().all());
+  std::swap(recording_, next);
+}
+
+// If this fails, the old tape is played until the graph is recorded again.
+void apse_graph::compile(Runtime& runtime, Recording& next) {
+  std::unique_ptr<gpu::Graph> graph = std::move(compiled_);
+  if (next.tape().commands().empty()) return;
+  if (!graph || recording_->gpu() != next.gpu() || !graph->update(recording_->tape(), next.tape()))
+    graph = runtime.backend().make_graph(next.gpu(), next.tape());
+  compiled_ = std::move(graph);
+}
+
+void apse_graph::replay(Task& task) {
+  expect_usable(task, "a replay");
+  if (!recording_ || recording_->tape().commands().empty()) return;
+  recording_->expect_memory_to_exist();
+  for (const Stamp earlier : before_next_.all()) task.timeline.follow(earlier);
+  halts_.before_replay();
+  task.timeline.watch().note_launch(recording_->gpu(), "graph");
+  const Stamp replay =
+      task.timeline.submit(recording_->gpu(), Work::kernel, [&](gpu::Stream stream) {
+        compiled_ ? compiled_->launch(stream)
+                  : recording_->tape().play(task.runtime.backend(), stream);
+      });
+  task.timeline.watch().count_launch(recording_->gpu());
+  recording_->stamp_uses(replay);
+  halts_.after_replay(task, replay);
+  last_replay_.clear();
+  last_replay_.add(replay);
+  before_next_ = last_replay_;
+}
+
+void apse_graph::release() {
+  if (is_recording_) fail(APSE_ERR_STATE, "the graph is being recorded");
+  if (is_stale()) {
+    static_cast<void>(compiled_.release());  // The driver's part went with its context.
+    return;
+  }
+  Task& task = current_task();
+  halts_.release(task);
+  if (recording_) recording_->release(task.allocator, last_replay_.all());
+}

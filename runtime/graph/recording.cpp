@@ -1,0 +1,85 @@
+#include "runtime/graph/recording.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace apse::impl {
+
+Recording::Recording(Task& task, int gpu, GraphHalts& halts)
+    : task_{task},
+      halts_{halts},
+      pools_{task.runtime.pools()},
+      gpu_{gpu},
+      tape_{task.runtime.backend().kind() == APSE_BACKEND_CPU} {}
+
+void Recording::follow(Stamp earlier) {
+  if (!earlier.known_passed()) earlier_.add(earlier);
+}
+
+void Recording::note_use(Range range, Access access) {
+  const std::optional<Located> holder = pools_.holder_of(range.begin);
+  if (!holder) return;
+  touches_the_host_ = touches_the_host_ || !holder->on_device();
+  if (holder->block->pool == nullptr) {
+    foreign_uses_.push_back({{range, holder->space, holder->block}, access});
+    return;
+  }
+  hold(*holder->block);
+  Range& hull = uses_.try_emplace({holder->block, access}, range).first->second;
+  hull = {std::min(hull.begin, range.begin), std::max(hull.end, range.end)};
+}
+
+void Recording::hold(Block& block) {
+  if (held_.insert(&block).second) block.holds.add();
+}
+
+// A number that only looks like an address does no more than delay the reuse of a block.
+void Recording::hold_pointees(Range argument) {
+  for (Address at = argument.begin; at + sizeof(Address) <= argument.end; at += sizeof(Address)) {
+    Address word = 0;
+    std::memcpy(&word, pointer_to(at), sizeof word);
+    if (word == 0 || word >= kAddressLimit) continue;
+    const std::optional<Located> holder = pools_.holder_of(word);
+    if (holder && holder->block->pool != nullptr) hold(*holder->block);
+  }
+}
+
+void Recording::refuse(const char* what) {
+  const Failure failure{APSE_ERR_STATE, fmt::format("{} cannot be recorded in a graph", what)};
+  if (!refusal_) refusal_ = failure;
+  throw Failure{failure};
+}
+
+void Recording::seal() {
+  if (refusal_) throw Failure{*refusal_};
+  for (const gpu::Tape::Command& command : tape_.commands()) {
+    const auto* const kernel = std::get_if<gpu::Tape::Kernel>(&command);
+    if (kernel == nullptr) continue;
+    for (const apse_arg& arg : kernel->args)
+      hold_pointees(Range::of(address_of(arg.data), arg.bytes));
+  }
+}
+
+void Recording::expect_memory_to_exist() {
+  for (auto& [memory, access] : foreign_uses_) {
+    const std::optional<Located> now = pools_.foreign().find(memory.sublocale(), memory.range);
+    if (!now || now->range.begin > memory.range.begin || now->range.end < memory.range.end) {
+      fail(APSE_ERR_STATE, "the graph copies {} bytes at {:#x}, which are no longer registered",
+           memory.range.bytes(), memory.range.begin);
+    }
+    memory.block = now->block;
+  }
+}
+
+void Recording::stamp_uses(Stamp replay) {
+  for (const auto& [use, range] : uses_) use.first->uses.add(replay, range, use.second);
+  for (const auto& [memory, access] : foreign_uses_)
+    memory.block->uses.add(replay, memory.range, access);
+  if (touches_the_host_) replay.stream->note_host_copy();
+}
+
+void Recording::release(Allocator& allocator, std::span<const Stamp> replay) {
+  for (Block* const block : std::exchange(held_, {})) allocator.release(*block, replay);
+}
+
+}  // namespace apse::impl

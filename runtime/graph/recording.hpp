@@ -1,0 +1,64 @@
+// What one run of a graph's body left behind.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "gpu/tape.hpp"
+#include "runtime/graph/graph_halts.hpp"
+#include "runtime/process/task.hpp"
+#include "runtime/task/recorder.hpp"
+
+namespace apse::impl {
+
+class Recording final : public Recorder {
+ public:
+  Recording(Task& task, int gpu, GraphHalts& halts);
+
+  [[nodiscard]] int gpu() const { return gpu_; }
+  [[nodiscard]] gpu::Tape& tape() { return tape_; }
+  /// What was queued before it, and may still use its memory.
+  [[nodiscard]] const StampSet& earlier_work() const { return earlier_; }
+
+  /// The body has ended. Throws if anything was refused.
+  void seal();
+  /// Throws APSE_ERR_STATE if memory that cannot be held has gone.
+  void expect_memory_to_exist();
+  /// Tells the blocks what a replay does with them.
+  void stamp_uses(Stamp replay);
+  /// Lets the blocks go, behind the last replay.
+  void release(Allocator& allocator, std::span<const Stamp> replay);
+
+  void follow(Stamp earlier) override;
+  void note_use(Range range, Access access) override;
+  void hold(Block& block) override;
+  void hold_pointees(Range argument) override;
+  std::uint64_t* halt_word_for(const apse_kernel& kernel) override {
+    return halts_.word_for(task_, kernel);
+  }
+  [[noreturn]] void refuse(const char* what) override;
+
+ private:
+  /// Of a registered range or an image's variable, whose Block is looked up for each replay.
+  struct ForeignUse {
+    Located memory;
+    Access access;
+  };
+
+  Task& task_;  ///< Of no use once the body has ended.
+  GraphHalts& halts_;
+  const Pools& pools_;
+  const int gpu_;
+  gpu::Tape tape_;
+  StampSet earlier_;
+  std::set<Block*> held_;
+  std::map<std::pair<Block*, Access>, Range> uses_;  ///< The hull of each kind of access.
+  std::vector<ForeignUse> foreign_uses_;
+  bool touches_the_host_ = false;
+  std::optional<Failure> refusal_;
+};
+
+}  // namespace apse::impl

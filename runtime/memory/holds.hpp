@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace apse::impl {
+
+/// Counts the graphs that keep a block from being reused. Of its owner and all of them, exactly one
+/// is told to give it back: the last to let go. Thread-safe.
+class Holds {
+ public:
+  void add() { state_.fetch_add(kOneHold); }
+
+  /// For the owner.
+  [[nodiscard]] bool any() const { return state_.load(std::memory_order_relaxed) >= kOneHold; }
+  /// The owner frees it. Returns whether that is left to a holder.
+  bool defer_free() {
+    std::uint32_t seen = state_.load();
+    while (seen >= kOneHold && !state_.compare_exchange_weak(seen, seen | kFreed)) {
+    }
+    return seen >= kOneHold;
+  }
+
+  [[nodiscard]] bool is_freed() const { return (state_.load() & kFreed) != 0; }
+  /// Returns whether the caller is to give it back.
+  bool remove() {
+    std::uint32_t unheld = kFreed;
+    return state_.fetch_sub(kOneHold) == kOneHold + kFreed &&
+           state_.compare_exchange_strong(unheld, 0);
+  }
+
+ private:
+  static constexpr std::uint32_t kFreed = 1;
+  static constexpr std::uint32_t kOneHold = 2;
+
+  std::atomic<std::uint32_t> state_{0};
+};
+
+}  // namespace apse::impl
