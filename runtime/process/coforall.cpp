@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
-#include "runtime/process/lifecycle.hpp"
-#include "runtime/process/task_handle.hpp"
+#include "runtime/process/own_task.hpp"
 
 namespace apse::impl {
 namespace {
@@ -32,20 +31,15 @@ std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const B
       errors.push_back({index, failure.status(), failure.what()});
     }
   };
-  keeping_errors([&] {
-    Task& task = current_task();
-    task.is_in_coforall = true;
+  const auto run = [&](Task& task) {
     task.last_entered = parent.near_gpu();
     task.timeline.start_as_child_of(parent.timeline);
     last_error() = {};
-    keeping_errors([&] { errors = errors_behind(body(), index); });
-    apse_task::detach();
-    if (errors.empty() && task.timeline.is_nested()) {
-      errors.push_back({index, APSE_ERR_STATE, "the task ended inside an `on` or a branch"});
-    }
-    task.finish();
-  });
-  parent.runtime.topology().release_thread();
+    errors = errors_behind(body(), index);
+    if (errors.empty() && task.timeline.is_nested())
+      fail(APSE_ERR_STATE, "the task ended inside an `on` or a branch");
+  };
+  run_as_new_task(run, keeping_errors);
   return errors;
 }
 
