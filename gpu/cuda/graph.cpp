@@ -53,17 +53,18 @@ class CudaGraph final : public Graph {
   bool update(const Tape& before, const Tape& after) override {
     if (!std::ranges::equal(before.commands(), after.commands(), is_same_step)) return false;
     const CurrentContext current{cu_, context_};
-    if (!std::ranges::equal(before.commands(), after.commands(), differs_little)) {
-      CUgraphExecUpdateResultInfo why_not{};
-      return cu_.GraphExecUpdate.unchecked(executable_.get(), capture(after, nullptr).get(),
-                                           &why_not) == CUDA_SUCCESS;
-    }
-    for (const KernelNode& node : nodes_) {
+    const auto bring_up_to_date = [&](const KernelNode& node) {
       const auto& kernel = std::get<Tape::Kernel>(after.commands()[node.command]);
-      if (!node.is_alike(std::get<Tape::Kernel>(before.commands()[node.command]), kernel))
-        set(node, kernel);
+      return node.is_alike(std::get<Tape::Kernel>(before.commands()[node.command]), kernel) ||
+             set(node, kernel);
+    };
+    if (std::ranges::equal(before.commands(), after.commands(), differs_little) &&
+        std::ranges::all_of(nodes_, bring_up_to_date)) {
+      return true;
     }
-    return true;
+    CUgraphExecUpdateResultInfo why_not{};
+    return cu_.GraphExecUpdate.unchecked(executable_.get(), capture(after, nullptr).get(),
+                                         &why_not) == CUDA_SUCCESS;
   }
 
  private:
@@ -113,9 +114,12 @@ class CudaGraph final : public Graph {
     return *ends;
   }
 
-  void set(const KernelNode& node, const Tape::Kernel& kernel) {
+  /// False if the driver refuses.
+  bool set(const KernelNode& node, const Tape::Kernel& kernel) {
     CUDA_KERNEL_NODE_PARAMS parameters{};
     cu_.GraphKernelNodeGetParams(node.node, &parameters);
+    // A function would move the node to the current context, and so out of a green one.
+    if (parameters.kern != nullptr) parameters.func = nullptr;
     const auto& [grid, block, shared_bytes] = kernel.shape;
     parameters.gridDimX = grid[0];
     parameters.gridDimY = grid[1];
@@ -126,7 +130,8 @@ class CudaGraph final : public Graph {
     parameters.sharedMemBytes = shared_bytes;
     parameters.kernelParams = const_cast<void**>(kernel.values->data());
     parameters.extra = nullptr;
-    cu_.GraphExecKernelNodeSetParams(executable_.get(), node.node, &parameters);
+    return cu_.GraphExecKernelNodeSetParams.unchecked(executable_.get(), node.node, &parameters) ==
+           CUDA_SUCCESS;
   }
 
   const Driver& cu_ = driver();

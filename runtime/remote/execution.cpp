@@ -6,7 +6,7 @@
 
 #include "base/scope_exit.hpp"
 #include "runtime/process/background.hpp"
-#include "runtime/process/task_handle.hpp"
+#include "runtime/process/own_task.hpp"
 #include "runtime/remote/functions.hpp"
 #include "runtime/remote/services.hpp"
 
@@ -102,15 +102,13 @@ Outcome run_here(Task& task, comm::ByteView request) {
 }
 
 /// On a thread of Apse's own, whose task ends with the errand.
-Outcome run_as_new_task(comm::ByteView request) {
-  Task& task = current_task();
-  const bool was_in_coforall = std::exchange(task.is_in_coforall, true);
-  const Heard heard{task.timeline.watch().listener(), "body of an on", nullptr};
-  Outcome outcome = run_here(task, request);
-  apse_task::detach();
-  attempt(outcome, [&] { task.finish(); });
-  task.is_in_coforall = was_in_coforall;
-  task.runtime.topology().release_thread();
+Outcome run_apart(comm::ByteView request) {
+  Outcome outcome;
+  const auto run = [&](Task& task) {
+    const Heard heard{task.timeline.watch().listener(), "body of an on", nullptr};
+    outcome = run_here(task, request);
+  };
+  run_as_new_task(run, [&](const auto& step) { attempt(outcome, step); });
   return outcome;
 }
 
@@ -143,8 +141,8 @@ void start_errand(Task& task, const Errand& errand) {
     if (helper.runtime.is_remote(where)) {
       outcome = send(helper, where.locale, request);
     } else {
-      helper.runtime.threads().run(
-          1, [&](std::int64_t /*index*/) { outcome = run_as_new_task(request); }, {});
+      helper.runtime.threads().run(1, [&](std::int64_t /*index*/) { outcome = run_apart(request); },
+                                   {});
     }
     if (outcome.error.status != APSE_OK) throw Failure{outcome.error.status, outcome.error.message};
   });
@@ -153,7 +151,7 @@ void start_errand(Task& task, const Errand& errand) {
 void offer_execution(comm::World& world) {
   world.offer(service::kExecution, [](comm::ByteView request, comm::Conversation& /*caller*/) {
     comm::step_aside();
-    return reply_for(run_as_new_task(request));
+    return reply_for(run_apart(request));
   });
 }
 
