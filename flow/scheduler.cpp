@@ -1,5 +1,7 @@
 #include "flow/scheduler.hpp"
 
+#include <apse/memory.h>
+
 #include <algorithm>
 #include <apse/coforall.hpp>
 #include <chrono>
@@ -10,6 +12,17 @@ namespace {
 
 /// About what it costs to put a thread to sleep and wake it.
 constexpr std::chrono::microseconds kSpinFor{100};
+
+constexpr std::int64_t kItemsOfALaneBetweenSweeps = 2;
+
+/// Items differ in size, so each lane's tasks would go on caching blocks of one size after another,
+/// and the pools would grow for thousands of items. This hands them back to the pools, not to the
+/// driver. A fault is left for the lanes to find.
+void sweep_caches(place host, std::size_t gpus) {
+  for (int sublocale = APSE_HOST; sublocale < static_cast<int>(gpus); ++sublocale) {
+    static_cast<void>(apse_pool_trim({host.locale(), sublocale}, SIZE_MAX));
+  }
+}
 
 }  // namespace
 
@@ -42,6 +55,12 @@ void Scheduler::work() {
       Seat& seat = *ready_.front();
       ready_.pop_front();
       drive(seat, lock);
+    } else if (started_ >= next_sweep_) {
+      next_sweep_ = started_ + kItemsOfALaneBetweenSweeps * setup_.settings.in_flight;
+      offer_work();
+      lock.unlock();
+      sweep_caches(host_, gpus_.size());
+      lock.lock();
     } else if (can_start()) {
       start_item(lock);
     } else {

@@ -63,6 +63,7 @@ class Scheduler {
   std::vector<Gpu> gpus_;
   std::deque<Seat*> ready_;
   std::int64_t started_ = 0;
+  std::int64_t next_sweep_ = 0;
   std::int64_t in_flight_ = 0;
   bool is_source_busy_ = false;
   bool has_stopped_ = false;

@@ -128,27 +128,30 @@ TEST_F(Flow, OneThreadFinishesOtherItemsWhileASplitModuleWaitsForItsGpu) {
   EXPECT_EQ(probe.count(Call::wait_stream) + probe.count(Call::wait_event), 0);
 }
 
+// The sizes vary widely, and no byte is touched.
 TEST_F(Flow, MemoryIsFlatFromATenthOfTheItemsToAllOfThem) {
   restart([](apse_config& config) { config.sublocales = 1; });
-  constexpr std::int64_t kItems = 600;
-  constexpr std::int64_t kLargeLength = 8192;
+  constexpr std::int64_t kItems = 1000;
+  const auto length_of = [](std::int64_t number) { return 1000 * (1 + number * 37 % 100); };
   const auto held = [] { return pool_stats(host).held_bytes + pool_stats(gpu()).held_bytes; };
   std::uint64_t held_early = 0;
-  std::uint64_t most_blocks = 0;
-  flow::job job{{.in_flight = 4}};
+  flow::job job{{.in_flight = 4, .threads = 1}};
   job.source("raw", [&](std::int64_t number) -> std::optional<Raw> {
     if (number == kItems / 10) held_early = held();
-    most_blocks = std::max(most_blocks, live_blocks());
     if (number == kItems) return std::nullopt;
-    return Raw{array<std::int64_t>(kLargeLength - number % 7, number)};
+    return Raw{{length_of(number), uninitialized}};
   });
-  job.add("first").both(shift<First, Raw>).parameter("amount", 1);
-  job.add("sum").cpu(sum_up<First>);
+  job.add("first").gpu([&](flow::item it) {
+    First first{{length_of(it.number), uninitialized}};
+    do_nothing();
+    return first;
+  });
+  job.add("use").gpu([](const First& /*first*/) { do_nothing(); });
   const std::uint64_t before = live_blocks();
-  EXPECT_EQ(firsts_in(job.run()), firsts_of(kItems, 1));
-  EXPECT_EQ(held(), held_early);
-  // Each item has four blocks, but other tasks move them while they are being counted.
-  EXPECT_LE(most_blocks, before + 2UL * 4 * 4);
+  EXPECT_EQ(job.run()["use"].gpu_runs, kItems);
+  // A later moment may need a little more, and pools grow by whole slabs.
+  EXPECT_LE(held(), held_early + 8 * MiB);
+  EXPECT_LE(held(), 32 * MiB);
   EXPECT_EQ(live_blocks(), before);
 }
 
