@@ -30,6 +30,7 @@ add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp har
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
 target_link_libraries(apse-bench PRIVATE apse_bench_reports apse_gups apse_transpose apse_stencil)
+target_link_libraries(apse-bench PRIVATE apse_pixel_chain)
 # The scaling curves run the examples' own searches.
 target_link_libraries(apse-bench PRIVATE nqueens_search pfsp_search)
 target_include_directories(apse-bench PRIVATE ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,99 @@
+// Events per second through the chain of the `pixels` example, from events made beforehand.
+#include <apse/flow.hpp>
+#include <apse/run.hpp>
+#include <string>
+#include <vector>
+
+#include "benchmarks/pixels/plain.hpp"
+#include "harness/benchmark.hpp"
+#include "harness/measure.hpp"
+#include "pixels/chain.hpp"
+
+namespace bench::pixel_chain {
+namespace {
+
+/// The first so many events, and what is known of them.
+struct Sample {
+  std::int64_t events;
+  std::uint64_t hits;
+  std::uint64_t weight;
+  std::uint64_t checksum;
+};
+constexpr Sample kTen{10, 212'206, 11'163'247, 0x903096b8155b3acc};
+constexpr Sample kHundred{100, 1'883'392, 99'087'092, 0xfdcbdba6ca6a3274};
+
+PixelRun flow_chain(const std::vector<pixels::Digis>& events) {
+  return [&events](std::int64_t count, int in_flight) {
+    apse::flow::job job{{.device = apse::flow::device::gpu, .in_flight = in_flight}};
+    job.source("digis", [&](std::int64_t item) {
+      return item < count ? &events[static_cast<std::size_t>(item) % events.size()] : nullptr;
+    });
+    pixels::add_stages(job);
+    const apse::flow::report report = job.run();
+    report.expect_success();
+    return report.total<pixels::Totals>("histogram");
+  };
+}
+
+double events_per_second(const PixelRun& run, const Sample& sample, std::uint64_t passes,
+                         int in_flight) {
+  const std::int64_t count = sample.events * static_cast<std::int64_t>(passes);
+  const Clock::time_point start = Clock::now();
+  const pixels::Totals totals = run(count, in_flight);
+  const double seconds = seconds_since(start);
+  expect(totals.hits == sample.hits * passes && totals.weight() == sample.weight * passes &&
+             totals.checksum == sample.checksum * passes,
+         "the hits are the known ones");
+  return static_cast<double>(count) / seconds;
+}
+
+/// Each side runs with the number of events in flight that suits it best.
+Row tuned_row(const std::string& name, const PixelRun& run, const Sample& sample,
+              std::uint64_t passes, const std::vector<int>& choices) {
+  int best = 0;
+  double best_rate = 0;
+  for (const int in_flight : choices) {
+    events_per_second(run, sample, (passes + 9) / 10, in_flight);
+    const double rate = events_per_second(run, sample, (passes + 1) / 2, in_flight);
+    if (rate <= best_rate) continue;
+    best = in_flight;
+    best_rate = rate;
+  }
+  return {name + ", " + std::to_string(best) + " in flight",
+          [=] { return events_per_second(run, sample, passes, best); }};
+}
+
+void run_pixels(const Context& context) {
+  const bool is_full = context.machine.has_gpu() && !context.quick;
+  const Sample& sample = context.quick ? kTen : kHundred;
+  const std::uint64_t passes = is_full ? 40 : 1;
+  const std::vector<int> choices = is_full ? std::vector{2, 4, 6, 8, 12, 16} : std::vector{8};
+  apse::run(context.config(1), [&] {
+    std::vector<pixels::Digis> events;
+    for (std::int64_t event = 0; event < sample.events; ++event)
+      events.push_back(pixels::generate(event));
+
+    Result result{"pixels", "events/s",
+                  "threshold, clusters, hits and a histogram, from events in page-locked memory",
+                  tuned_row("apse::flow", flow_chain(events), sample, passes, choices)};
+    const auto add_baseline = [&](const std::string& name, Allocators allocators) {
+      const PixelRun plain = plain_pixel_chain(apse::here().gpu(0), events, allocators);
+      result.baselines.push_back(plain ? tuned_row(name, plain, sample, passes, choices)
+                                       : skipped_row(name, "this build has no CUDA"));
+      result.baselines.back().target = at_least(1.2);
+    };
+    if (context.machine.has_gpu()) {
+      add_baseline("CUDA, one CUB allocator", Allocators::one);
+      add_baseline("CUDA, a CUB allocator each", Allocators::one_for_each_thread);
+    } else {
+      result.baselines.push_back(skipped_gpu_baselines());
+    }
+    interleave(result.rows(), is_full ? 7 : 3);
+    context.report(result);
+  });
+}
+
+const Registration pixels_registration{"pixels", run_pixels};
+
+}  // namespace
+}  // namespace bench::pixel_chain

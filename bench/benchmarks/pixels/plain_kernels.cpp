@@ -1,0 +1,173 @@
+#include "benchmarks/pixels/plain.hpp"
+
+#if APSE_BENCH_VENDOR && !APSE_BENCH_HIP
+
+#include <algorithm>
+#include <apse/coforall.hpp>
+#include <atomic>
+#include <cub/util_allocator.cuh>
+#include <memory>
+
+#include "pixels/chain.hpp"
+#include "pixels/kernels.hpp"
+#include "vendor/runtime.hpp"
+
+namespace bench::plain_pixels {
+
+using namespace pixels;  // NOLINT(google-build-using-namespace)
+
+constexpr unsigned kBlock = 256;
+
+template <class Body>
+__global__ void each(std::int64_t count, const Body body) {
+  const std::int64_t i = std::int64_t{blockIdx.x} * kBlock + threadIdx.x;
+  if (i < count) body(i);
+}
+
+template <class Body>
+void launch(const vendor::Stream& stream, std::int64_t count, const Body& body) {
+  if (count == 0) return;
+  each<<<static_cast<unsigned>((count + kBlock - 1) / kBlock), kBlock, 0, stream.get()>>>(count,
+                                                                                          body);
+}
+
+/// In the driver's own page-locked memory.
+struct Event {
+  template <class T>
+  static vendor::PinnedMemory copy_of(const apse::array<T>& from) {
+    vendor::PinnedMemory to =
+        vendor::allocate_pinned(static_cast<std::size_t>(from.size()) * sizeof(T));
+    std::copy(from.begin(), from.end(), static_cast<T*>(to.get()));
+    return to;
+  }
+
+  std::int64_t size;
+  vendor::PinnedMemory digis;
+  vendor::PinnedMemory first_of_module;
+};
+
+/// Powers of two from 256 bytes to 1 GiB, and no limit: once warm, it never calls cudaMalloc.
+std::shared_ptr<cub::CachingDeviceAllocator> make_allocator() {
+  return std::make_shared<cub::CachingDeviceAllocator>(2, 8, 30);
+}
+
+/// What one thread keeps from event to event.
+struct Worker {
+  vendor::Stream stream;
+  std::shared_ptr<cub::CachingDeviceAllocator> allocator;
+  vendor::PinnedMemory hit_count = vendor::allocate_pinned(sizeof(std::int32_t));
+  vendor::DeviceMemory totals = vendor::allocate_device(sizeof(Totals));
+};
+
+class Chain {
+ public:
+  Chain(apse::place gpu, const std::vector<Digis>& sample, Allocators allocators)
+      : gpu_{gpu},
+        card_{vendor::use_card_of(gpu)},
+        shared_{allocators == Allocators::one ? make_allocator() : nullptr} {
+    for (const Digis& each : sample) {
+      events_.push_back(
+          {each.all.size(), Event::copy_of(each.all), Event::copy_of(each.first_of_module)});
+    }
+  }
+
+  Totals run(std::int64_t count, int in_flight) {
+    while (std::ssize(workers_) < in_flight) {
+      workers_.push_back({vendor::make_stream(gpu_), shared_ ? shared_ : make_allocator()});
+    }
+    std::vector<Totals> parts(static_cast<std::size_t>(in_flight));
+    std::atomic<std::int64_t> next{0};
+    apse::coforall(in_flight, [&](std::int64_t thread) {
+      apse::check(apse_work_for(gpu_));
+      vendor::use_card_of(gpu_);
+      const Worker& own = workers_[static_cast<std::size_t>(thread)];
+      vendor::check(cudaMemsetAsync(own.totals.get(), 0, sizeof(Totals), own.stream.get()));
+      for (std::int64_t i = 0; (i = next++) < count;) {
+        const Event& event = events_[static_cast<std::size_t>(i) % events_.size()];
+        if (event.size != 0) reconstruct(own, event);
+      }
+      vendor::download(&parts[static_cast<std::size_t>(thread)], own.totals.get(), sizeof(Totals),
+                       own.stream);
+    });
+    Totals sum;
+    for (const Totals& part : parts) sum += part;
+    return sum;
+  }
+
+ private:
+  struct GiveBack {
+    cub::CachingDeviceAllocator* allocator;
+    int card;
+    void operator()(void* block) const { static_cast<void>(allocator->DeviceFree(card, block)); }
+  };
+
+  template <class T>
+  std::unique_ptr<T, GiveBack> take(std::int64_t count, const Worker& own) const {
+    void* block = nullptr;
+    vendor::check(own.allocator->DeviceAllocate(
+        card_, &block, static_cast<std::size_t>(count) * sizeof(T), own.stream.get()));
+    return {static_cast<T*>(block), {own.allocator.get(), card_}};
+  }
+
+  // Its only wait is for the number of hits: the next event queues behind the rest.
+  void reconstruct(const Worker& own, const Event& event) const {
+    const vendor::Stream& stream = own.stream;
+    const std::int64_t size = event.size;
+    const auto length = static_cast<std::size_t>(size);
+    const auto digis = take<Digi>(size, own);
+    const auto firsts = take<std::int32_t>(kModules, own);
+    vendor::queue_upload(digis.get(), event.digis.get(), length * sizeof(Digi), stream);
+    vendor::queue_upload(firsts.get(), event.first_of_module.get(), kModules * sizeof(std::int32_t),
+                         stream);
+
+    const auto kept = take<Pixel>(size, own);
+    launch(stream, size, ApplyThreshold{digis.get(), kept.get(), kMinAdc});
+
+    const auto seeds = take<std::int32_t>(size, own);
+    const Forest forest{seeds.get()};
+    launch(stream, size, PlantSeeds{kept.get(), forest});
+    launch(stream, size, JoinNeighbours{digis.get(), firsts.get(), kept.get(), forest});
+    launch(stream, size, PointAtSeeds{forest});
+
+    const auto moments = take<Moments>(size, own);
+    const auto selected = take<std::int32_t>(size, own);
+    const auto count = take<std::int32_t>(1, own);
+    vendor::check(cudaMemsetAsync(moments.get(), 0, length * sizeof(Moments), stream.get()));
+    vendor::check(cudaMemsetAsync(count.get(), 0, sizeof(std::int32_t), stream.get()));
+    launch(stream, size, SumMoments{digis.get(), seeds.get(), moments.get()});
+    launch(stream, size, SelectClusters{moments.get(), selected.get(), count.get(), kMinCharge});
+    vendor::download(own.hit_count.get(), count.get(), sizeof(std::int32_t), stream);
+    const std::int64_t hit_count = *static_cast<const std::int32_t*>(own.hit_count.get());
+    const auto hits = take<Hit>(hit_count, own);
+    launch(stream, hit_count, PlaceHits{digis.get(), moments.get(), selected.get(), hits.get()});
+
+    launch(stream, AddToTotals::kThreads,
+           AddToTotals{seeds.get(), size, hits.get(), hit_count,
+                       static_cast<Totals*>(own.totals.get())});
+    vendor::check_launch();
+  }
+
+  apse::place gpu_;
+  int card_;
+  std::shared_ptr<cub::CachingDeviceAllocator> shared_;  ///< Null if each worker has its own.
+  std::vector<Event> events_;
+  std::vector<Worker> workers_;
+};
+
+}  // namespace bench::plain_pixels
+
+bench::PixelRun bench::plain_pixel_chain(apse::place gpu, const std::vector<pixels::Digis>& sample,
+                                         Allocators allocators) {
+  return [chain = std::make_shared<plain_pixels::Chain>(gpu, sample, allocators)](
+             std::int64_t count, int in_flight) { return chain->run(count, in_flight); };
+}
+
+#else
+
+bench::PixelRun bench::plain_pixel_chain(apse::place /*gpu*/,
+                                         const std::vector<pixels::Digis>& /*sample*/,
+                                         Allocators /*allocators*/) {
+  return {};
+}
+
+#endif
