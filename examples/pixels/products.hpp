@@ -5,6 +5,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <type_traits>
 
 namespace pixels {
 
@@ -20,6 +21,10 @@ struct Digi {
   std::uint8_t x;
   std::uint8_t adc;
 };
+
+// Clang 15, for HIP, crashes if it first meets an array's constructors in a class that holds two.
+static_assert(std::is_copy_constructible_v<apse::array<Digi>> &&
+              std::is_copy_constructible_v<apse::array<std::int32_t>>);
 
 /// An event, sorted by module.
 struct Digis {
