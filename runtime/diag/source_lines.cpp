@@ -76,7 +76,7 @@ const SourceLine* SourceLines::of_caller(const void* caller) {
   if (const SourceLine* const line = at(caller)) return line;
   struct Search {
     SourceLines& lines;
-    const void* first;
+    const void* first = nullptr;
     const SourceLine* found = nullptr;
   } search{*this, caller};
   const auto visit = [](_Unwind_Context* frame, void* data) {

@@ -207,7 +207,7 @@ void Tracer::stop_in_haste() {
   last_patience_ = Clock::duration::zero();
   state_changed_.notify_one();
   lock.unlock();
-  poll_for(std::chrono::seconds{1}, [this] { return has_stopped_.load(); });
+  if (poll_for(std::chrono::seconds{1}, [this] { return has_stopped_.load(); })) stop({});
 }
 
 }  // namespace apse::impl

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <chrono>
@@ -102,7 +103,7 @@ void TaskThreads::run(std::int64_t count, const Body& body, const Yield& yield) 
   std::int64_t index = 0;
   for (Thread* const thread : team) thread->start(body, index++, count <= most_polling);
   // The last to start is the likeliest to end last, and then the rest cost no sleep.
-  for (auto thread = team.rbegin(); thread != team.rend(); ++thread) (*thread)->join(yield);
+  std::for_each(team.rbegin(), team.rend(), [&](Thread* thread) { thread->join(yield); });
   // In reverse, so that the next team gives each index the same thread and its warm caches.
   const std::lock_guard lock{mutex_};
   idle_.insert(idle_.end(), team.rbegin(), team.rend());

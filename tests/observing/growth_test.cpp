@@ -69,6 +69,7 @@ TEST_F(Growth, ManyBlocksTakeFewSlabsAndLeaveNone) {
 TEST_F(Growth, LaterTasksReuseWhatAThousandLeftBehind) {
   if (!runs_on_cpu()) GTEST_SKIP() << "a driver is slow to make so many streams";
   const std::int64_t tasks = is_slow_run() ? 100 : 1'000;
+  reserve(gpu(), 2 * MiB);  // Or tasks that start together would each grow the pool.
   for (int round = 0; round < 3; ++round) {
     coforall(tasks, [](std::int64_t index) {
       const apse_ptr block = allocate(gpu(), sizeof index);
