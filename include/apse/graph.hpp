@@ -18,7 +18,7 @@ class graph {
  public:
   graph() = default;
   template <std::invocable Body>
-  explicit graph(Body&& body) {
+  explicit graph(Body body) {
     record(body);
   }
 

@@ -7,7 +7,7 @@
 
 struct apse_timestamp {
   apse::impl::gpu::Event event;
-  std::uint64_t epoch;
+  std::uint64_t epoch = 0;
 };
 
 namespace apse::impl {

@@ -18,7 +18,7 @@ class Allocator {
     Allocator* allocator;
     void operator()(Block* block) const {
       block->live.store(false, std::memory_order_relaxed);
-      ignore_failure([&] { allocator->give_back(allocator->cache_for(*block->pool), *block, {}); });
+      ignore_failure([&] { give_back(allocator->cache_for(*block->pool), *block, {}); });
     }
   };
   using Buffer = std::unique_ptr<Block, ReturnBuffer>;

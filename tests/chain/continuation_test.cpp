@@ -88,6 +88,7 @@ TEST_F(Continuation, AnIdlePollerCallsNoDriver) {
 
 TEST_F(Continuation, AHaltFailsItsOwnBranchAloneAndIsHandedOver) {
   std::vector<std::future<Notice>> notices;
+  notices.reserve(400);
   for (int item = 0; item < 400; ++item) {
     notices.push_back(notice_of(begin_on(gpu(), [&] { halt_with(item % 7 == 3 ? item : 0); })));
   }

@@ -134,7 +134,11 @@ TEST_F(Future, AStepThatFailsOnTheDeviceFailsTheChainAndReleasesItsBuffers) {
                                halt_with(2);
                                return values;
                              })
-                       .then(gpu(1), [&](Values values) { return halt_with(3), values; })
+                       .then(gpu(1),
+                             [&](Values values) {
+                               halt_with(3);
+                               return values;
+                             })
                        .then([&](const Values&) { has_gone_on = true; });
   future<int> bystander = async(gpu(), [&] { return halt_with(0), 5; });
   expect_to_wait_for(gate, [&] {
@@ -164,6 +168,7 @@ TEST_F(Future, WhenAllWaitsForEachAndGathersTheirValues) {
   SKIP_UNLESS_STREAMS_OVERLAP();
   const Gate gate = new_gate();
   std::vector<future<std::int64_t>> sums;
+  sums.reserve(4);
   for (int i = 0; i < 4; ++i) sums.push_back(sum_of_squares(gpu(i), i + 1));
   auto all = when_all(when_all(std::move(sums)), async(gpu(1), [&] { gate.hold(here()); }),
                       async(gpu(), [] { return Values(2, 3); }));

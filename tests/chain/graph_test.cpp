@@ -61,9 +61,9 @@ TEST_F(Graph, AnyMixOfOperationsDoesWhatItsBodyWould) {
         case 4: check(apse_put(somewhere(a), fresh.data(), 8 * fresh.size())); break;
         case 5: strided(a.ptr(), b.ptr(), 3); break;
         case 6: strided(pinned.ptr(), a.ptr(), below(2) == 0 ? 2 : 100); break;
-        case 7: check(apse_copy(a.ptr() + 8, a.ptr(), 8 * 500)); break;
+        case 7: check(apse_copy(a.ptr() + 8, a.ptr(), 4000)); break;
         case 8: add_from_a_large_closure(a.view(), below(9)); break;
-        case 9: check(apse_copy(pinned.ptr(), pinned.ptr() + 4096, 8 * 100)); break;
+        case 9: check(apse_copy(pinned.ptr(), pinned.ptr() + 4096, 800)); break;
         case 10: {
           Words temporary = a;
           add_to_each(temporary.view(), 3);
@@ -154,8 +154,8 @@ TEST_F(Graph, HoldsItsMemoryUntilItIsGoneAndItsLastReplayHasRun) {
   const auto any_is_handed_out = [&] {
     bool found = false;
     as_another_task([&] {
-      std::vector<apse_ptr> blocks;
-      for (int i = 0; i < 20; ++i) blocks.push_back(allocate(gpu(), 800));
+      std::vector<apse_ptr> blocks(20);
+      for (apse_ptr& block : blocks) block = allocate(gpu(), 800);
       for (const apse_ptr block : blocks) {
         found = found || held.contains(block.addr);
         check(apse_free(block));

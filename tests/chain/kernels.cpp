@@ -58,7 +58,7 @@ future<std::int64_t> sum_of_squares(place gpu, std::int64_t count) {
                  return squares;
                })
       .then([](const numbers& on_gpu) {
-        const numbers on_host = on_gpu;
+        numbers on_host = on_gpu;
         return std::accumulate(on_host.begin(), on_host.end(), std::int64_t{0});
       });
 }

@@ -53,7 +53,7 @@ class Chain {
   }
 
   /// `round(number)` queues the steps and waits. Its first `changed` add the round's number.
-  Row row(std::string name, std::function<void(int)> round, int changed = 0) {
+  Row row(std::string name, const std::function<void(int)>& round, int changed = 0) {
     return {std::move(name), [=, this] { return measure(round, changed); }};
   }
 
@@ -126,11 +126,11 @@ void measure_length(const Context& context, int length) {
   Chain chain{length};
   apse::graph fixed{[&] { chain.all_steps(); }};
   apse::graph changing;
-  const auto result = [&](const char* way, const char* how, std::function<void(int)> round,
+  const auto result = [&](const char* way, const char* how, const std::function<void(int)>& round,
                           int changed = 0) {
     return Result{"chain/" + std::string{way} + "/" + std::to_string(length), "us",
                   std::string{"small kernels and then a wait: "} + how,
-                  chain.row("Apse", std::move(round), changed)};
+                  chain.row("Apse", round, changed)};
   };
   Result queued = result("forall", "one forall after another", [&](int /*number*/) {
     chain.all_steps();
