@@ -67,10 +67,11 @@ void Fiber::start(Range stack, Function function, void* argument) {
 // It never returns, so a sanitizer must not see it begin.
 [[gnu::no_sanitize("address", "thread")]] void Fiber::enter() {
   Fiber& self = *resumed_fiber;
-  APSE_TELL_ASAN(finish_switch_fiber(nullptr, &self.callers_stack_, &self.callers_stack_bytes_));
+  APSE_TELL_ASAN(
+      finish_switch_fiber(self.frames_, &self.callers_stack_, &self.callers_stack_bytes_));
   self.function_(self.argument_);
   self.has_ended_ = true;
-  APSE_TELL_ASAN(start_switch_fiber(nullptr, self.callers_stack_, self.callers_stack_bytes_));
+  APSE_TELL_ASAN(start_switch_fiber(&self.frames_, self.callers_stack_, self.callers_stack_bytes_));
   APSE_SWITCH_FIBER(self.own_, self.callers_);
 }
 
