@@ -21,14 +21,17 @@ enum class layout : std::uint8_t {
 
 namespace detail {
 
-/// The distance in elements that one dimension's index adds, without a division.
+/// The distance in elements that one dimension's index adds, modulo 2^64 and without a division.
+/// This one counts from index 0, so that a stencil's neighbours can share a product.
 template <layout kLayout>
 struct view_step {
-  std::int64_t pitch = 1;
+  std::uint64_t pitch = 1;
 
-  static view_step of(range /*indices*/, std::int64_t pitch) { return {pitch}; }
-  APSE_KERNEL constexpr std::int64_t operator()(std::int64_t from_first) const {
-    return from_first * pitch;
+  static view_step of(range /*indices*/, std::int64_t pitch) {
+    return {static_cast<std::uint64_t>(pitch)};
+  }
+  APSE_KERNEL constexpr std::uint64_t operator()(std::int64_t index, range /*indices*/) const {
+    return static_cast<std::uint64_t>(index) * pitch;
   }
 };
 
@@ -46,8 +49,8 @@ struct view_step<layout::strided> {
     while (inverse * odd != 1) inverse *= 2 - inverse * odd;
     return {inverse * static_cast<std::uint64_t>(pitch), shift};
   }
-  APSE_KERNEL constexpr std::int64_t operator()(std::int64_t from_first) const {
-    return static_cast<std::int64_t>((static_cast<std::uint64_t>(from_first) >> shift) * factor);
+  APSE_KERNEL constexpr std::uint64_t operator()(std::int64_t index, range indices) const {
+    return (static_cast<std::uint64_t>(index - indices.first()) >> shift) * factor;
   }
 };
 
@@ -75,11 +78,15 @@ class view {
   view(T* data, const apse::domain<N>& indices, const point<N>& pitches, bool is_on_gpu)
       : data_{data}, indices_{indices}, reach_{detail::reach_of(is_on_gpu)} {
     for (int d = 0; d < N; ++d) steps_[d] = detail::view_step<kLayout>::of(indices[d], pitches[d]);
+    offset_of_first_ = offset_of(indices.first());
   }
 
   template <class Mutable, class = std::enable_if_t<std::is_same_v<const Mutable, T>>>
   APSE_KERNEL constexpr view(const view<Mutable, N, kLayout>& other)  // NOLINT(*-explicit-*): as T*
-      : data_{other.data_}, indices_{other.indices_}, reach_{other.reach_} {
+      : data_{other.data_},
+        offset_of_first_{other.offset_of_first_},
+        indices_{other.indices_},
+        reach_{other.reach_} {
     for (int d = 0; d < N; ++d) steps_[d] = other.steps_[d];
   }
 
@@ -93,12 +100,7 @@ class view {
   }
   APSE_KERNEL constexpr T& operator[](const point<N>& index) const {
     if (!std::is_constant_evaluated()) detail::check_access(reach_, indices_, index);
-    std::int64_t offset = 0;
-    for (int d = 0; d < N; ++d) {
-      const std::int64_t from_first = index[d] - indices_[d].first();
-      offset += kLayout == layout::rows && d == N - 1 ? from_first : steps_[d](from_first);
-    }
-    return data_[offset];
+    return data_[static_cast<std::int64_t>(offset_of(index) - offset_of_first_)];
   }
 
   [[nodiscard]] APSE_KERNEL constexpr const apse::domain<N>& domain() const { return indices_; }
@@ -112,7 +114,17 @@ class view {
   template <class, int, layout>
   friend class view;
 
+  [[nodiscard]] APSE_KERNEL constexpr std::uint64_t offset_of(const point<N>& index) const {
+    std::uint64_t offset = 0;
+    for (int d = 0; d < N; ++d) {
+      offset += kLayout == layout::rows && d == N - 1 ? static_cast<std::uint64_t>(index[d])
+                                                      : steps_[d](index[d], indices_[d]);
+    }
+    return offset;
+  }
+
   T* data_ = nullptr;
+  std::uint64_t offset_of_first_ = 0;
   apse::domain<N> indices_;
   detail::view_step<kLayout> steps_[N];  // NOLINT(*-c-arrays): as in point
   detail::reach reach_ = detail::reach::anywhere;

@@ -68,6 +68,13 @@ class index_space {
     return at(row, position - row * width());
   }
 
+  /// A plane's rows differ only in the index before the last, by this much.
+  [[nodiscard]] APSE_KERNEL std::int64_t stride_of_rows() const { return indices_[N - 2].stride(); }
+  /// The first row of the next plane.
+  [[nodiscard]] APSE_KERNEL std::uint64_t end_of_plane(std::uint64_t row) const {
+    return ((N > 2 ? by_extent_[N - 2].divide(row) : 0) + 1) * extent(N - 2);
+  }
+
   /// The positions of one CPU block's equal share.
   [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> share_of(const apse_block& block) const {
     const std::uint64_t blocks = block.shape.grid[0];

@@ -55,13 +55,12 @@ class loop_site {
   /// Completes the walk, and returns its grid.
   template <class Walk>
   apse_shape lay_out(Walk& walk, block_limits limits) const {
-    constexpr int usual_block_size = 256;
     apse_shape shape{};
     if (site_.is_cpu != 0) {
       const std::uint64_t most = limits.on_cpu > 0 ? limits.on_cpu : site_.width;
       shape = grid_wishes{1, 0, most, 1}.line_of(walk.space.size());
     } else {
-      const int threads = options_.block_size > 0 ? options_.block_size : usual_block_size;
+      const int threads = options_.block_size > 0 ? options_.block_size : Walk::usual_block_size;
       shape = walk.lay_out({static_cast<std::uint32_t>(threads),
                             static_cast<std::uint64_t>(options_.iterations_per_thread),
                             limits.on_gpu, std::max(site_.width, 1U)});

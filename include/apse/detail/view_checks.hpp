@@ -9,6 +9,7 @@
 #include <apse/domain.hpp>
 
 #include <cstdint>
+#include <utility>
 
 namespace apse::detail {
 
@@ -29,27 +30,54 @@ inline reach reach_of(bool is_on_gpu) {
   return apse_active_backend() == APSE_BACKEND_CPU ? reach::played_gpus : reach::gpus;
 }
 
-APSE_KERNEL inline void check_reach([[maybe_unused]] reach allowed) {
-#ifndef APSE_DETAIL_ON_DEVICE
-  constexpr const char* refusal =
-      "view: the CPU cannot touch elements that are on a GPU; use them in a forall there, or "
-      "assign them to a host array";
-  if (allowed == reach::gpus) halt(0, refusal);
-  if (cpu_checks_indices() && allowed == reach::played_gpus && apse_plays_a_gpu() == 0)
-    halt(0, refusal);
-#endif
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_the_cpu() {
+  halt(0,
+       "view: the CPU cannot touch elements that are on a GPU; use them in a forall there, or "
+       "assign them to a host array");
 }
 
 template <int N>
-APSE_KERNEL void check_access(reach allowed, const domain<N>& indices, const point<N>& index) {
-  check_reach(allowed);
+[[noreturn]] APSE_KERNEL void refuse_index(const domain<N>& indices, const point<N>& index) {
+  halt(0, "view: index ", index, " is out of range for ", indices);
+}
+
+/// Out of line and without side effects, so that the caller's loop stays small enough to be split
+/// on its invariant tests, and its views stay in registers.
+[[gnu::pure, gnu::noinline]] inline bool may_touch(reach allowed, std::uint64_t from_first,
+                                                   std::int64_t size,
+                                                   std::int64_t stride) noexcept {
+  if (allowed == reach::played_gpus && apse_plays_a_gpu() == 0) return false;
+  const auto step = static_cast<std::uint64_t>(stride);
+  return from_first % step == 0 && from_first / step < static_cast<std::uint64_t>(size);
+}
+
+template <int N, int... kDimension>
+bool may_touch(reach allowed, const domain<N>& indices, const point<N>& index,
+               std::integer_sequence<int, kDimension...> /*unused*/) {
+  return (may_touch(allowed,
+                    static_cast<std::uint64_t>(index[kDimension]) -
+                        static_cast<std::uint64_t>(indices[kDimension].first()),
+                    indices[kDimension].size(), indices[kDimension].stride()) &&
+          ...);
+}
+
+template <int N>
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_on_cpu(domain<N> indices, point<N> index) {
+  if (indices.contains(index)) refuse_the_cpu();
+  refuse_index(indices, index);
+}
+
+template <int N>
+APSE_KERNEL void check_access([[maybe_unused]] reach allowed, const domain<N>& indices,
+                              const point<N>& index) {
 #ifdef APSE_DETAIL_ON_DEVICE
-  const bool checks_indices = gridDim.z == depth_of_checked_grids;
+  if (gridDim.z == depth_of_checked_grids && !indices.contains(index)) refuse_index(indices, index);
 #else
-  const bool checks_indices = cpu_checks_indices();
+  if (cpu_checks_indices() &&
+      !may_touch(allowed, indices, index, std::make_integer_sequence<int, N>{}))
+    refuse_on_cpu(indices, index);
+  if (allowed == reach::gpus) refuse_the_cpu();
 #endif
-  if (checks_indices && !indices.contains(index))
-    halt(0, "view: index ", index, " is out of range for ", indices);
 }
 
 }  // namespace apse::detail

@@ -38,6 +38,7 @@ template <int N>
 struct walk {
   static constexpr std::uint32_t shared_bytes = 0;
   static constexpr bool has_barriers = false;
+  static constexpr int usual_block_size = 256;
 
   explicit walk(const domain<N>& indices) : space{indices} {}
 
@@ -55,7 +56,10 @@ struct line_walk : walk<1> {
 
   [[nodiscard]] apse_shape lay_out(const grid_wishes& wishes) const {
     const std::uint64_t blocks = divide_up(space.size(), wishes.threads);
-    return wishes.line_of(wishes.per_thread > 1 ? divide_up(blocks, wishes.per_thread) : blocks);
+    // A second round spreads a thread's cost of starting, once there are blocks to spare.
+    const std::uint64_t usual = blocks >= wishes.compute_units * 128 ? 2 : 1;
+    const std::uint64_t per_thread = wishes.per_thread > 0 ? wishes.per_thread : usual;
+    return wishes.line_of(per_thread > 1 ? divide_up(blocks, per_thread) : blocks);
   }
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
@@ -77,8 +81,10 @@ struct tile_walk : walk<N> {
   using walk<N>::walk;
   using walk<N>::space;
 
+  static constexpr int usual_block_size = 128;
+
   apse_shape lay_out(const grid_wishes& wishes) {
-    constexpr std::uint64_t usual_width = 64;
+    const std::uint64_t usual_width = space.width() < 1024 ? 32 : 64;
     constexpr std::uint64_t most_bands = 65'535;
     const std::uint64_t threads = wishes.threads;
     rows = space.size() / space.width();
@@ -106,12 +112,22 @@ struct tile_walk : walk<N> {
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
     const std::uint64_t top = blockIdx.y * band_rows;
     const std::uint64_t bottom = top + band_rows < rows ? top + band_rows : rows;
+    const std::int64_t step = space.stride_of_rows() * blockDim.y;
     std::uint64_t column = blockIdx.x * blockDim.x + threadIdx.x;
 #pragma unroll 1
     for (; column < space.width(); column += gridDim.x * blockDim.x) {
 #pragma unroll 1
-      for (std::uint64_t row = top + threadIdx.y; row < bottom; row += blockDim.y)
-        accumulators.call(body, space.at(row, column));
+      for (std::uint64_t row = top + threadIdx.y; row < bottom;) {
+        // Within a plane only one index moves, so all that the others decide is computed once.
+        point<N> index = space.at(row, column);
+        const std::uint64_t plane_end = space.end_of_plane(row);
+        const std::uint64_t end = N > 2 && plane_end < bottom ? plane_end : bottom;
+#pragma unroll 1
+        do {
+          accumulators.call(body, index);
+          index[N - 2] += step;
+        } while ((row += blockDim.y) < end);
+      }
     }
   }
 #endif
@@ -122,7 +138,7 @@ struct tile_walk : walk<N> {
  private:
   /// Several rows spread a thread's cost of starting, once there are tiles to spare.
   static std::uint64_t usual_per_thread(std::uint64_t tiles, const grid_wishes& wishes) {
-    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 64), 1, 4);
+    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 16), 1, N > 2 ? 8 : 4);
   }
 };
 
@@ -159,7 +175,8 @@ struct sweep_walk : walk<N> {
   /// Each block's result costs a write across the link, so only a long loop fills the GPU.
   static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_wishes& wishes) {
     const std::uint64_t units = wishes.compute_units;
-    return std::min(blocks, units * std::clamp<std::uint64_t>(blocks / (units * 16), 2, 32));
+    const std::uint64_t load = blocks / units;
+    return std::min(blocks, units * (load >= 512 ? 16 : load >= 64 ? 8 : 3));
   }
 };
 
