@@ -1,0 +1,133 @@
+// Summing doubles on a GPU, with the result on the host.
+#include <apse/apse.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "harness/benchmark.hpp"
+#include "harness/measure.hpp"
+
+#if APSE_BENCH_HIP
+#include <rocprim/device/device_reduce.hpp>
+#elif APSE_BENCH_VENDOR
+#include <cub/device/device_reduce.cuh>
+#endif
+#if APSE_BENCH_VENDOR
+#include "vendor/runtime.hpp"
+#endif
+
+namespace bench::reduce {
+namespace {
+
+using Values = apse::view<const double>;
+
+void count_up(apse::view<double> values) {
+  apse::forall(values.size(),
+               [=] APSE_KERNEL(std::int64_t i) { values[i] = static_cast<double>(i); });
+}
+
+double sum_by_forall(Values values) {
+  apse::sum<double> total;
+  apse::forall(values.size(), apse::with(total),
+               [=] APSE_KERNEL(std::int64_t i, apse::sum<double> & own) { own += values[i]; });
+  return total.value();
+}
+
+/// Up to 2^27 values, every partial sum is exact.
+Row summing_row(const char* name, std::int64_t count, const std::function<double()>& sum) {
+  return {name, [=] {
+            constexpr int kCalls = 10;
+            const std::int64_t expected = count * (count - 1) / 2;
+            bool is_right = sum() == static_cast<double>(expected);
+            const auto start = Clock::now();
+            for (int call = 0; call < kCalls; ++call)
+              is_right &= sum() == static_cast<double>(expected);
+            const double seconds = seconds_since(start);
+            expect(is_right, "every sum is right");
+            return seconds / kCalls * kMicrosecondsPerSecond;
+          }};
+}
+
+#if APSE_BENCH_VENDOR
+/// All is allocated beforehand, and the result comes back to page-locked memory.
+class LibrarySum {
+ public:
+  static constexpr const char* kName = APSE_BENCH_HIP ? "rocPRIM" : "CUB";
+
+  explicit LibrarySum(Values values) : values_{values} {
+    queue();
+    scratch_ = vendor::allocate_device(scratch_bytes_);
+  }
+
+  double operator()() {
+    queue();
+    vendor::download(on_host_.get(), on_device_.get(), sizeof(double), stream_);
+    return *static_cast<const double*>(on_host_.get());
+  }
+
+ private:
+  /// Without scratch, it only finds how much it needs.
+  void queue() {
+    auto* const sum = static_cast<double*>(on_device_.get());
+#if APSE_BENCH_HIP
+    vendor::check(rocprim::reduce(scratch_.get(), scratch_bytes_, values_.data(), sum,
+                                  static_cast<std::size_t>(values_.size()), rocprim::plus<double>{},
+                                  stream_.get()));
+#else
+    vendor::check(cub::DeviceReduce::Sum(scratch_.get(), scratch_bytes_, values_.data(), sum,
+                                         static_cast<int>(values_.size()), stream_.get()));
+#endif
+  }
+
+  Values values_;
+  vendor::Stream stream_ = vendor::make_stream(apse::here());
+  vendor::DeviceMemory on_device_ = vendor::allocate_device(sizeof(double));
+  vendor::PinnedMemory on_host_ = vendor::allocate_pinned(sizeof(double));
+  vendor::DeviceMemory scratch_;
+  std::size_t scratch_bytes_ = 0;
+};
+#endif
+
+Row library_row([[maybe_unused]] const Machine& machine, [[maybe_unused]] Values values) {
+#if APSE_BENCH_VENDOR
+  if (machine.has_gpu()) {
+    const auto sum = std::make_shared<LibrarySum>(values);
+    Row row = summing_row(LibrarySum::kName, values.size(), [sum] { return (*sum)(); });
+    row.target = at_most(values.size() <= 1 << 20 ? 0.6 : 1.02);
+    return row;
+  }
+#endif
+  return skipped_gpu_baselines();
+}
+
+void measure(const Context& context, std::int64_t count) {
+  apse::array<double> numbers(count, apse::uninitialized);
+  count_up(numbers.view());
+  apse::fence();
+  const Values values = numbers.view();
+  Result result{"reduce/" + std::to_string(count),
+                "us",
+                "sum that many doubles by forall, and return with the result",
+                summing_row("Apse", count, [=] { return sum_by_forall(values); }),
+                {library_row(context.machine, values)}};
+  warm_up(result.rows());
+  interleave(result.rows(), context.is_small() ? 3 : 51);
+  context.report(result);
+}
+
+void run(const Context& context) {
+  apse::run(context.config(1), [&] {
+    apse::on(apse::here().gpu(0), [&] {
+      measure(context, 1000);
+      measure(context, 1 << 20);
+      if (!context.is_small()) measure(context, 1 << 27);
+    });
+  });
+}
+
+const Registration registration{"reduce", run};
+
+}  // namespace
+}  // namespace bench::reduce
