@@ -19,7 +19,7 @@ struct Contend {
 
   APSE_KERNEL void operator()(Index i) const {
     const auto value = static_cast<T>(i);
-    tickets[i] = kernel::atomic_add(&words[0], 1);
+    tickets[i] = kernel::atomic_add(words.data(), 1);
     kernel::atomic_sub(&words[1], 2);
     kernel::atomic_min(&words[2], value - 9);
     kernel::atomic_max(&words[3], value - 9);

@@ -138,7 +138,7 @@ struct tile_walk : walk<N> {
  private:
   /// Several rows spread a thread's cost of starting, once there are tiles to spare.
   static std::uint64_t usual_per_thread(std::uint64_t tiles, const grid_wishes& wishes) {
-    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 16), 1, N > 2 ? 8 : 4);
+    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 16), 1, 4);
   }
 };
 
@@ -176,7 +176,7 @@ struct sweep_walk : walk<N> {
   static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_wishes& wishes) {
     const std::uint64_t units = wishes.compute_units;
     const std::uint64_t load = blocks / units;
-    return std::min(blocks, units * (load >= 512 ? 16 : load >= 64 ? 8 : 3));
+    return std::min(blocks, units * (load >= 2048 ? 16 : load >= 64 ? 8 : 2));
   }
 };
 
