@@ -71,7 +71,7 @@ void measure_host_triad(const Context& context) {
   expect(plain.is_right(), "OpenMP's Triad is right");
 #endif
   apse::on(apse::here().host(), [&] {
-    const apse::array<double> found = a;
+    const apse::array<double> found = a;  // NOLINT(performance-*): the copy is the point
     expect(std::count(found.begin(), found.end(), 7) == count, "Triad is right");
   });
   context.report(result);
