@@ -10,6 +10,7 @@
 #include "harness/measure.hpp"
 
 #if APSE_BENCH_HIP
+#include <iostream>  // rocPRIM uses it without including it.
 #include <rocprim/device/device_reduce.hpp>
 #elif APSE_BENCH_VENDOR
 #include <cub/device/device_reduce.cuh>
