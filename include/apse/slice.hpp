@@ -18,7 +18,9 @@
 namespace apse {
 
 /// `a[all]` is the whole of an array as a slice, and `a.select(all, 3)` keeps a whole dimension.
-enum all_t { all };
+/// It is no number, so it cannot pass for the index or the count 0.
+enum class all_t : std::uint8_t { all };
+using enum all_t;
 
 namespace detail {
 

@@ -13,6 +13,9 @@ using Matrix = array<std::int64_t, 2>;
 
 static_assert(std::is_assignable_v<slice<int>&, const slice<int>&> &&
               std::is_assignable_v<slice<int>, slice<const int>&>);
+// Or `a[domain{all, 3}]` would be empty, and `v(all, 3)` the element (0, 3).
+static_assert(!std::is_constructible_v<domain<2>, all_t, range> &&
+              !std::is_convertible_v<all_t, std::int64_t>);
 static_assert(sendable<slice<double, 3>> && std::is_trivially_copyable_v<view<double, 3>>);
 
 template <int N>
