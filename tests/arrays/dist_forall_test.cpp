@@ -1,7 +1,9 @@
 // Loops over distributed domains. Every locale runs every test.
 #include <apse/dist.hpp>
 
+#include <chrono>
 #include <memory>
+#include <thread>
 
 #include "tests/arrays/contents.hpp"
 #include "tests/arrays/dist_places.hpp"
@@ -72,6 +74,30 @@ TEST_F(DistForall, ALocalPartMayHaveOtherIndices) {
   for_each_part(points, views(local_part(wide)),
                 [](domain<1> own, slice<Index, 2> part) { part.fill(own[0].first()); });
   EXPECT_EQ(contents(wide.select(1, all)), (Numbers{0, 0, 0, 1, 1, 2, 2}));
+}
+
+void fill_behind_and_add(const Gate& gate, dist::array<Index>& a, dist::array<Index>& ones) {
+  forall(a.distributed_domain(), views(a, with_halo(ones)),
+         [&](slice<Index> part, view<const Index> in) {
+           gate.hold(here());
+           part.fill(5);
+           const view<Index> out = part.view();
+           return [=] APSE_KERNEL(Index i) { out[i] += in[i - 1]; };
+         });
+}
+
+TEST_F(DistForall, TheCoreAndTheRimFollowWhatTheBinderQueued) {
+  if (locale_count() > 1) GTEST_SKIP() << "the gate is this locale's";
+  const dist::domain<1> points = dist::block(4, {gpu(0)});
+  dist::array<Index> a(points);
+  dist::array<Index> ones(points, 1, dist::halo{1}.periodic());
+  const Gate gate = new_gate();
+  const std::jthread opener{[&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});  // A chance to overtake.
+    gate.open();
+  }};
+  fill_behind_and_add(gate, a, ones);
+  EXPECT_EQ(contents(a), Numbers(4, 6));
 }
 
 struct Totals {
@@ -169,18 +195,19 @@ TEST_F(DistForall, TheInteriorRunsWhileAHaloIsHeldUp) {
   const Gate gate = new_gate();
   // A branch's copy into the GPU's last element, which the host's halo has to wait for.
   const array<Index> nine{9};
-  const event held = begin_on(gpu(0), [&] {
+  begin_on(gpu(0), [&] {
     gate.hold(gpu(0));
     a.part(0)[range{9, 10}] = nine;
   });
   std::vector<std::string> seen;
   for_each_part(points, views(with_halo(a)), [&](domain<1> box, slice<const Index> part) {
     if (here().is_gpu()) return;
-    seen.push_back(to_string(box) + (held.done() ? " late" : " early"));
-    if (box[0].first() == 10) seen.push_back(std::to_string(part(9)));
+    // As a library would read it, with no wait of its own. The part starts at index 8.
+    const Index ninth = reinterpret_cast<const Index*>(part.ptr().addr)[1];
+    seen.push_back(to_string(box) + " sees " + std::to_string(ninth));
     gate.open();
   });
-  EXPECT_EQ(seen, (std::vector<std::string>{"[12, 20) early", "[10, 12) late", "9"}));
+  EXPECT_EQ(seen, (std::vector<std::string>{"[12, 20) sees 0", "[10, 12) sees 9"}));
 }
 
 }  // namespace apse::test::spread

@@ -8,8 +8,8 @@
 //   });
 //
 // Its parameters may be views, strided views or slices. If a part is on another locale it must be
-// `sendable`, or nothing runs. The loops follow this task's earlier operations, run all parts side
-// by side, and return when all are done.
+// `sendable`, or nothing runs. The loops follow this task's earlier operations and what the lambda
+// queues, run all parts side by side, and return when all are done.
 #pragma once
 
 #include <apse/array.hpp>
@@ -36,7 +36,10 @@ void run_jobs(const std::vector<Job>& jobs, const Prepare& prepare) {
   std::vector<ready_part<N>> parts;
   parts.reserve(jobs.size());
   for (const Job& job : jobs) {
-    begin_on(job.where(), [&] { parts.push_back({&job.work, prepare(job)}); });
+    const event prepared = begin_on(job.where(), [&] {
+      parts.push_back({&job.work, prepare(job)});
+    });
+    parts.back().prepared = prepared;
   }
   run_parts(std::move(parts));
 }

@@ -68,10 +68,24 @@ template <int N>
 struct ready_part {
   const part_work<N>* work;
   std::function<void(const apse::domain<N>&)> run_box;
+  event prepared{};  ///< Of what was queued while `run_box` was made.
   std::vector<event> arrivals{};
 
+  /// On a host the box may be touched at once, through a raw pointer.
+  void come_after(event earlier) const {
+    if (work->own.where.is_host()) {
+      earlier.wait();
+    } else {
+      follow(earlier);
+    }
+  }
+
   void run_core() const {
-    if (!work->core.empty()) begin_on(work->own.where, [&] { run_box(work->core); });
+    if (work->core.empty()) return;
+    begin_on(work->own.where, [&] {
+      come_after(prepared);
+      run_box(work->core);
+    });
   }
 
   void run_rim() const {
@@ -80,7 +94,8 @@ struct ready_part {
       for (const transfer<N>& each : work->incoming) {
         if (each.is_between_near_gpus()) apse::detail::copy(each.to, each.from);
       }
-      for (const event arrival : arrivals) follow(arrival);
+      come_after(prepared);
+      for (const event arrival : arrivals) come_after(arrival);
       for (const apse::domain<N>& box : work->rim()) run_box(box);
     });
   }
