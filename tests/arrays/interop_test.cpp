@@ -59,7 +59,8 @@ TEST_F(Interop, BorrowedMemoryIsKnownForJustItsLife) {
 TEST_F(Interop, BorrowingApsesOwnMemoryLeavesItAsItIs) {
   array<std::int64_t> owner = array_on(gpu(), 4, 1);
   borrowed{gpu(), owner.view().data() + 2, range{2}} = array<std::int64_t>{5, 6};
-  EXPECT_EQ(contents(owner), (Numbers{1, 1, 5, 6}));
+  borrowed{gpu(), owner.view().data(), std::size_t{1}}.fill(4);
+  EXPECT_EQ(contents(owner), (Numbers{4, 1, 5, 6}));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include <apse/place.hpp>
 #include <apse/slice.hpp>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 
@@ -36,6 +37,11 @@ class borrowed : public slice<T, N> {
     check(apse_register(this->ptr(), bytes));
     generation_ = apse_generation();
   }
+
+  /// In one dimension, with indices from 0.
+  template <std::integral Count>
+  borrowed(place where, T* first, Count count) requires(N == 1)
+      : borrowed{where, first, range{static_cast<std::int64_t>(count)}} {}
 
   borrowed(const borrowed&) = delete;
   ~borrowed() {
