@@ -41,13 +41,12 @@ struct run_of_elements {
 
 template <class T, int N>
 run_of_elements as_run(const char* call, const slice<T, N>& elements) {
-  const auto count = static_cast<std::size_t>(elements.size());
-  if (elements.region_.span_bytes() != count * sizeof(T)) {
+  if (elements.region_.has_gaps()) {
     throw error{APSE_ERR_INVALID, std::string{call} + ": the slice " +
                                       to_string(elements.domain()) +
                                       " has gaps; assign it to an array first"};
   }
-  return {elements.ptr(), count};
+  return {elements.ptr(), static_cast<std::size_t>(elements.size())};
 }
 
 template <class To, class From>

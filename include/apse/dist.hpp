@@ -2,6 +2,7 @@
 #pragma once
 
 #include <apse/apse.hpp>
+#include <apse/dist/algorithm.hpp>
 #include <apse/dist/array.hpp>
 #include <apse/dist/domain.hpp>
 #include <apse/dist/forall.hpp>

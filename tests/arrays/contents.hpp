@@ -12,6 +12,7 @@ namespace apse::test {
 /// In C's order. The task must be on a host.
 template <class Elements>
 std::vector<typename Elements::value_type> contents(const Elements& elements) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the copy lives here
   const array<typename Elements::value_type, Elements::rank> copy = elements;
   return {copy.begin(), copy.end()};
 }

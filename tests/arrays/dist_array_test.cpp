@@ -88,6 +88,33 @@ TEST_F(DistArrays, ACopyIsDeepAndAMoveTakesTheDistribution) {
   EXPECT_EQ(b.distributed_domain().distribution(), dist::distribution::cyclic);
 }
 
+TEST_F(DistArrays, EmptyPartsAndArraysAreCopied) {
+  dist::array<std::int64_t> a(dist::block(2, some_gpus(5)), 3, dist::halo{1}.periodic());
+  dist::array<std::int64_t> b;
+  const dist::array<std::int64_t> none = b;
+  b = a;
+  b.exchange_halos();
+  EXPECT_EQ(contents(b), Numbers(2, 3));
+  EXPECT_EQ(contents(b.part(4)), Numbers{});
+  EXPECT_EQ(contents(none), Numbers{});
+}
+
+TEST_F(DistArrays, ReduceCountsNeitherHalosNorFurtherReplicas) {
+  const std::vector<place> places{all_gpus().back(), all_hosts().back(), all_gpus()[0]};
+  dist::array<std::int64_t, 2> a(dist::block(domain{5, 4}, places), 100, dist::halo{1});
+  a.fill(1);
+  a.put({4, 2}, 7);
+  EXPECT_EQ(reduce(op::sum, a), 26);
+  EXPECT_EQ(on(here().gpu(0), [&] { return apse::reduce(op::max, a.select(all, 2)); }), 7);
+  EXPECT_EQ(reduce(op::product, a[domain{0, 4}]), 1);
+  EXPECT_EQ(reduce(op::sum, dist::array<double>(dist::replicated(3, places), 0.5)), 1.5);
+
+  dist::array<bool> flags(dist::cyclic(2, places), true);
+  EXPECT_TRUE(reduce(op::bit_and, flags));
+  flags.put({1}, false);
+  EXPECT_FALSE(reduce(op::bit_and, flags));
+}
+
 template <int N>
 slice<const std::int64_t, N> slice_of(const Serial<N>& model) {
   const apse_ptr first = as_slice(std::span{model.values}).ptr();

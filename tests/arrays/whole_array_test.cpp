@@ -28,6 +28,13 @@ TEST_F(WholeArrays, AreReducedScannedAndSortedWhereTheyLive) {
   }
 }
 
+TEST_F(WholeArrays, MayBeEmpty) {
+  array<std::int64_t> none;
+  sort(none);
+  inclusive_scan(op::sum, none, array_on(gpu(), 0, 0));
+  EXPECT_EQ(reduce(op::product, none), 1);
+}
+
 TEST_F(WholeArrays, SizesMustMatchAndSlicesHaveNoGaps) {
   array<std::int64_t> three(3);
   array<std::int64_t> four(4);

@@ -142,6 +142,10 @@ struct region {
     return static_cast<std::size_t>(elements) * element_bytes;
   }
 
+  [[nodiscard]] bool has_gaps() const {
+    return span_bytes() != static_cast<std::size_t>(indices.size()) * element_bytes;
+  }
+
   /// Whether the spans share a byte; the elements themselves may interleave.
   [[nodiscard]] bool may_overlap(const region& other) const {
     return place{first.place} == other.first.place &&
@@ -150,8 +154,8 @@ struct region {
   }
 
   void require_rows() const {
-    const bool has_gaps = indices[N - 1].size() > 1 && pitches[N - 1] != 1;
-    if (indices.empty() || (indices.is_dense() && !has_gaps)) return;
+    const bool rows_have_gaps = indices[N - 1].size() > 1 && pitches[N - 1] != 1;
+    if (indices.empty() || (indices.is_dense() && !rows_have_gaps)) return;
     throw error{APSE_ERR_INVALID,
                 "view: " + to_string(indices) +
                     (indices.is_dense() ? " has gaps in its last dimension" : " skips indices") +
@@ -169,9 +173,7 @@ void copy(const region<N>& to, const region<N>& from) {
 template <int N>
 void fill(const region<N>& to, const void* element) {
   const auto count = static_cast<std::size_t>(to.indices.size());
-  if (to.span_bytes() == count * to.element_bytes) {
-    return check(apse_fill(to.first, element, to.element_bytes, count));
-  }
+  if (!to.has_gaps()) return check(apse_fill(to.first, element, to.element_bytes, count));
   // The value crosses the link once, and is repeated where it is needed.
   const buffer one = buffer::around(buffer::allocate(to.first.place, to.element_bytes, 1), true);
   check(apse_put(one.ptr(), element, to.element_bytes));
