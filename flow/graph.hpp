@@ -46,9 +46,9 @@ struct Node : Module {
   [[nodiscard]] bool has(version which) const { return versions[which].has_value(); }
   [[nodiscard]] bool has_both() const { return has(version::cpu) && has(version::gpu); }
 
-  /// Calls one version. `sum` is a monitor's.
+  /// Calls one version. `accumulated` is a monitor's.
   [[nodiscard]] detail::outcome call(version which, std::span<const detail::argument> given,
-                                     const item* current, void* sum) const;
+                                     const item* current, void* accumulated) const;
 
   Role role = Role::producer;
   std::vector<Input> inputs{};

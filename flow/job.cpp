@@ -73,10 +73,10 @@ void job::set(std::string_view assignment) {
   }
   const std::string_view name = assignment.substr(0, equals);
   const std::size_t dot = name.find('.');
-  definition_->assignments.push_back({std::string{dot == name.npos ? "" : name.substr(0, dot)},
-                                      std::string{dot == name.npos ? name : name.substr(dot + 1)},
-                                      std::string{assignment.substr(equals + 1)},
-                                      fmt::format("the setting '{}'", assignment)});
+  definition_->assignments.push_back(
+      {std::string{dot == std::string_view::npos ? "" : name.substr(0, dot)},
+       std::string{dot == std::string_view::npos ? name : name.substr(dot + 1)},
+       std::string{assignment.substr(equals + 1)}, fmt::format("the setting '{}'", assignment)});
 }
 
 void job::load(const std::string& path) {

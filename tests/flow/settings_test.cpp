@@ -12,7 +12,10 @@ namespace {
 
 class FlowFile : public Flow {
  protected:
-  ~FlowFile() override { std::filesystem::remove(path); }
+  void TearDown() override {
+    Flow::TearDown();
+    std::filesystem::remove(path);
+  }
 
   const std::string& saved(std::string_view text) const {
     std::ofstream{path, std::ios::binary} << text;

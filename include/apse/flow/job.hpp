@@ -133,7 +133,7 @@ class job {
   /// and nothing at the end. It is called on the host, for one item at a time. If it takes an
   /// std::int64_t it is given the item's number; numbers are dealt among the locales by their GPUs.
   template <class Next>
-  void source(std::string name, Next next) {
+  void source(const std::string& name, Next next) {
     const auto pull = [body = std::make_shared<Next>(std::move(next))](std::int64_t number) {
       if constexpr (std::is_invocable_v<Next&, std::int64_t>) {
         return (*body)(number);
@@ -142,7 +142,7 @@ class job {
       }
     };
     using T = std::remove_cvref_t<decltype(*pull(0))>;
-    add_source(std::move(name), detail::port_of<version::cpu, T, false>(),
+    add_source(name, detail::port_of<version::cpu, T, false>(),
                [pull](std::int64_t number) -> detail::product {
                  auto found = pull(number);
                  if (!found) return nullptr;
