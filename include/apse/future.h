@@ -21,8 +21,8 @@ typedef void (*apse_continuation)(void* context, apse_status status);
  * a millisecond at most. Work that it leaves queued goes on without a thread. Continuations run in
  * no fixed order, several at once. The last apse_finalize() waits for them all.
  *
- * A halt or failed operation behind `event` is now the continuation's to deal with: the task that
- * queued it no longer hears of it at a fence.
+ * A halt or failed operation behind `event` is now the continuation's to deal with. The task that
+ * queued it no longer hears of it at a fence, unless that task's next operation would follow it.
  */
 APSE_API apse_status apse_when_done(apse_event event, apse_continuation then, void* context);
 

@@ -87,7 +87,7 @@ class future {
     if (state().failure) std::rethrow_exception(state().failure);
   }
 
-  /// wait(), and then the value. It leaves the future empty.
+  /// wait(), and then the value, or a copy if other steps share it. It leaves the future empty.
   T get();
 
  private:
@@ -124,7 +124,7 @@ struct chain {
   template <class T>
   static stored<T> take_value(step_with<T>& from) {
     if (!from.is_shared) return *std::exchange(from.value, std::nullopt);
-    if constexpr (std::is_copy_constructible_v<stored<T>>) {
+    if constexpr (is_copyable<stored<T>>) {
       return *from.value;
     } else {
       throw error{APSE_ERR_STATE, "future: other steps share the value, and it cannot be copied"};
@@ -133,12 +133,7 @@ struct chain {
   /// Keeps what `from` holds, unless that has been taken, until the work of `to` is done.
   template <class T>
   static void inherit(step& to, const pointer<T>& from, bool is_last_use) {
-    if (is_last_use && (!from->value || std::is_trivially_destructible_v<stored<T>>)) {
-      to.inputs.insert(to.inputs.end(), from->inputs.begin(), from->inputs.end());
-      from->inputs.clear();
-    } else {
-      to.inputs.push_back(from);
-    }
+    if (!std::is_void_v<T> && (!is_last_use || from->owns_anything())) to.inputs.push_back(from);
   }
 
   /// Runs `make()` as a step, and issues `to` with what that gives.

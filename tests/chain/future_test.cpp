@@ -18,11 +18,11 @@ class Future : public ChainTest {
   }
 
   /// Values that nobody waits for are destroyed by Apse's threads, a moment later.
-  static bool all_blocks_get_freed(place where) {
-    for (int naps = 0; naps < 10'000 && pool_stats(where).live_blocks > 0; ++naps) {
+  static bool all_blocks_get_freed(place where, std::uint64_t but = 0) {
+    for (int naps = 0; naps < 10'000 && pool_stats(where).live_blocks > but; ++naps) {
       std::this_thread::sleep_for(std::chrono::milliseconds{1});
     }
-    return pool_stats(where).live_blocks == 0;
+    return pool_stats(where).live_blocks == but;
   }
 };
 
@@ -196,6 +196,20 @@ TEST_F(Future, AStepMayEndWithAFutureAndChainsMayBeLong) {
     chain = std::move(chain).then(gpu(), [](int n) { return n + 1; });
   go.set_value();
   EXPECT_EQ(chain.get(), 20'000);
+}
+
+TEST_F(Future, AChainThatNeverMovesItsFuturesKeepsOnlyItsLatestValue) {
+  future<Values> values = async(gpu(), [] { return Values(1, 0); });
+  for (int i = 0; i < 50; ++i) values = values.then(gpu(), add_one);
+  values.wait();
+  EXPECT_TRUE(all_blocks_get_freed(gpu(), /*but=*/1));
+  EXPECT_EQ(read_numbers(values.get()), Numbers{50});
+}
+
+TEST_F(Future, WhenAllGathersValuesThatCannotBeCopied) {
+  std::vector<future<std::unique_ptr<int>>> parts;
+  parts.push_back(async(gpu(), [] { return std::make_unique<int>(4); }));
+  EXPECT_EQ(*std::get<0>(when_all(when_all(std::move(parts))).get()).at(0), 4);
 }
 
 TEST_F(Future, AValueThatIsSharedIsCopiedOrRefused) {

@@ -13,6 +13,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <variant>
@@ -33,6 +34,17 @@ void when_done(event awaited, Then then) {
   static_cast<void>(owned.release());
 }
 
+/// Destroys `owned` when `end` is complete: now, or on one of Apse's threads.
+template <class T>
+void destroy_after(event end, T* owned) {
+  const auto destroy = [](void* context, apse_status /*status*/) {
+    delete static_cast<T*>(context);
+  };
+  std::int32_t is_done = 1;
+  static_cast<void>(apse_event_query(end.raw(), &is_done));
+  if (is_done != 0 || apse_when_done(end.raw(), destroy, owned) != APSE_OK) delete owned;
+}
+
 /// A step is first *issued*: its body has run, so its value or exception is there, and so is the
 /// event of what it queued. Steps on a GPU need no more than that of the step before. The fields
 /// are the issuer's until then.
@@ -40,12 +52,14 @@ class step {
  public:
   event end;
   std::exception_ptr failure;
-  /// Values that it shares with other steps, and that its queued work may use.
+  /// Values that it shares with other steps, and that its queued work may use. They last as long as
+  /// that work and not as long as the step, or a chain would keep every value that it ever had.
   std::vector<std::shared_ptr<const step>> inputs;
   /// Others may wait for `end` or use the value, so no step may take them over.
   bool is_shared = false;
 
   void issue() {
+    if (!inputs.empty()) destroy_after(end, new auto(std::exchange(inputs, {})));
     std::unique_lock lock{mutex_};
     is_issued_ = true;
     const auto waiting = std::move(waiting_);
@@ -131,6 +145,14 @@ class step {
 template <class T>
 using stored = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
 
+/// A vector claims to be copyable whatever it holds, and when_all() makes vectors and tuples.
+template <class T>
+inline constexpr bool is_copyable = std::is_copy_constructible_v<T>;
+template <class T>
+inline constexpr bool is_copyable<std::vector<T>> = is_copyable<T>;
+template <class... T>
+inline constexpr bool is_copyable<std::tuple<T...>> = (is_copyable<T> && ...);
+
 template <class T>
 struct step_with : step {
   std::optional<stored<T>> value;
@@ -139,16 +161,14 @@ struct step_with : step {
   /// owns anything is destroyed only when the step's work is over.
   static std::shared_ptr<step_with> make() { return {new step_with, retire}; }
 
+  [[nodiscard]] bool owns_anything() const {
+    return value && !std::is_trivially_destructible_v<stored<T>>;
+  }
+
  private:
   static void retire(step_with* state) {
-    const auto destroy = [](void* context, apse_status /*status*/) {
-      delete static_cast<step_with*>(context);
-    };
-    const bool owns_anything =
-        !state->inputs.empty() || (state->value && !std::is_trivially_destructible_v<stored<T>>);
-    std::int32_t is_done = 1;
-    if (owns_anything) static_cast<void>(apse_event_query(state->end.raw(), &is_done));
-    if (is_done != 0 || apse_when_done(state->end.raw(), destroy, state) != APSE_OK) delete state;
+    if (state->owns_anything()) return destroy_after(state->end, state);
+    delete state;
   }
 };
 
