@@ -6,6 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/text.hpp"
+#include "runtime/launch/kernel_name.hpp"
 
 using namespace apse::impl;  // NOLINT(google-build-using-namespace): the ABI's type is global
 
@@ -42,7 +43,8 @@ std::optional<gpu::Signature> signature_in(const apse_kernel_info& info) {
 }  // namespace
 
 apse_kernel::apse_kernel(const apse_kernel_info& info)
-    : name_{std::make_shared<std::string>(info.name != nullptr ? info.name : "(unnamed)")},
+    : name_{std::make_shared<std::string>(
+          readable_kernel_name(info.name != nullptr ? info.name : "(unnamed)"))},
       info_{info},
       for_host_{reinterpret_cast<void*>(info.host_entry), signature_in(info)} {
   if (info.host_entry == nullptr && info.find_device_code == nullptr) {
