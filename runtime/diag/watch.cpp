@@ -2,9 +2,33 @@
 
 #include <apse/task.h>
 
+#include <algorithm>
+
 #include "base/failure.hpp"
 
 namespace apse::impl {
+
+void RecordedCounts::add_copy(int sublocale, apse_route route, std::size_t bytes) {
+  auto same = std::ranges::find_if(copies, [&](const Copies& each) {
+    return each.sublocale == sublocale && each.route == route;
+  });
+  if (same == copies.end()) same = copies.insert(same, {sublocale, route, {}});
+  ++same->traffic.copies;
+  same->traffic.bytes += bytes;
+}
+
+void Watch::count_replay(int gpu, const RecordedCounts& counts) {
+  row(gpu).launches.add(counts.launches);
+  for (const auto& [sublocale, route, traffic] : counts.copies)
+    count_copies(sublocale, route, traffic);
+}
+
+// Once for each kernel, or the summary would take a wait after a replay for one after every launch.
+void Watch::note_replay(int gpu, const RecordedCounts& counts) const {
+  if (listener_ == nullptr) return;
+  for (std::uint64_t noted = 0; noted < std::max<std::uint64_t>(counts.launches, 1); ++noted)
+    listener_->note_launch(gpu, "graph");
+}
 
 Watch::Row& Watch::add_row(int sublocale) {
   Row& fresh = *storage_.emplace_back(std::make_unique<Row>());

@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <vector>
@@ -16,6 +17,20 @@
 
 namespace apse::impl {
 
+/// What a graph's body asked for. It counts at each replay, and not as it is recorded.
+struct RecordedCounts {
+  struct Copies {
+    int sublocale;
+    apse_route route;
+    apse_traffic traffic;
+  };
+
+  void add_copy(int sublocale, apse_route route, std::size_t bytes);
+
+  std::uint64_t launches = 0;
+  std::vector<Copies> copies;
+};
+
 /// For the task's thread, except add_to(). The counts go on from one task to the next.
 class Watch {
  public:
@@ -24,12 +39,16 @@ class Watch {
   [[nodiscard]] Listener* listener() const { return listener_; }
   void set_listener(Listener* listener) { listener_ = listener; }
 
-  void count_launch(int sublocale) { row(sublocale).launches.add(); }
-  void count_copy(int sublocale, apse_route route, std::size_t bytes) {
-    Traffic& traffic = row(sublocale).routes[static_cast<std::size_t>(route)];
-    traffic.copies.add();
-    traffic.bytes.add(bytes);
+  void count_launch(int sublocale) {
+    recorded_ == nullptr ? row(sublocale).launches.add() : static_cast<void>(++recorded_->launches);
   }
+  void count_copy(int sublocale, apse_route route, std::size_t bytes) {
+    recorded_ == nullptr ? count_copies(sublocale, route, {1, bytes})
+                         : recorded_->add_copy(sublocale, route, bytes);
+  }
+  /// Launches and copies go to `counts` instead, until that is null.
+  void record_counts(RecordedCounts* counts) { recorded_ = counts; }
+  void count_replay(int gpu, const RecordedCounts& counts);
   /// Counts a wait, which lasts as long as the result.
   [[nodiscard]] Heard wait_at(int sublocale) {
     row(sublocale).waits.add();
@@ -41,6 +60,7 @@ class Watch {
     if (listener_ != nullptr) [[unlikely]]
       listener_->note_launch(sublocale, kernel);
   }
+  void note_replay(int gpu, const RecordedCounts& counts) const;
 
   /// `operation(gpu::Stream)`, with its time on the GPU reported. One without state queues nothing.
   template <class Operation>
@@ -74,8 +94,14 @@ class Watch {
     return known != nullptr ? *known : add_row(sublocale);
   }
   Row& add_row(int sublocale);
+  void count_copies(int sublocale, apse_route route, apse_traffic more) {
+    Traffic& traffic = row(sublocale).routes[static_cast<std::size_t>(route)];
+    traffic.copies.add(more.copies);
+    traffic.bytes.add(more.bytes);
+  }
 
   Listener* listener_ = nullptr;
+  RecordedCounts* recorded_ = nullptr;
   BySublocale<std::atomic<Row*>> rows_;  ///< Most tasks use few of them.
   std::vector<std::unique_ptr<Row>> storage_;
   int open_ranges_ = 0;

@@ -56,7 +56,10 @@ void Continuations::run(apse_continuation then, void* context, std::optional<Las
   task.is_in_coforall = true;
   lifecycle::attachment = {&task, current_epoch()};
   last_error() = std::move(failure).value_or(LastError{});
-  warn_if_failing([&] { then(context, last_error().status); });
+  warn_if_failing([&] {
+    const Heard heard{task.timeline.watch().listener(), "continuation", nullptr};
+    then(context, last_error().status);
+  });
   apse_task::detach();
   lifecycle::attachment = {};
   task.is_in_coforall = false;

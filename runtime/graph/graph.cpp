@@ -23,8 +23,10 @@ void apse_graph::record(Task& task, int gpu, const std::function<void()>& body) 
     // The buffers in which the body's small uploads wait must be the graph's alone.
     task.release_buffers();
     task.timeline.begin_recording(gpu, *next, next->tape());
+    task.timeline.watch().record_counts(&next->counts());
     is_recording_ = true;
     const ScopeExit end{[&] {
+      task.timeline.watch().record_counts(nullptr);
       task.release_buffers();
       task.timeline.end_recording();
       is_recording_ = false;
@@ -53,13 +55,13 @@ void apse_graph::replay(Task& task) {
   recording_->expect_memory_to_exist();
   for (const Stamp earlier : before_next_.all()) task.timeline.follow(earlier);
   halts_.before_replay();
-  task.timeline.watch().note_launch(recording_->gpu(), "graph");
+  task.timeline.watch().note_replay(recording_->gpu(), recording_->counts());
   const Stamp replay =
       task.timeline.submit(recording_->gpu(), Work::kernel, [&](gpu::Stream stream) {
         compiled_ ? compiled_->launch(stream)
                   : recording_->tape().play(task.runtime.backend(), stream);
       });
-  task.timeline.watch().count_launch(recording_->gpu());
+  task.timeline.watch().count_replay(recording_->gpu(), recording_->counts());
   recording_->stamp_uses(replay);
   halts_.after_replay(task, replay);
   last_replay_.clear();

@@ -20,6 +20,7 @@ class Recording final : public Recorder {
 
   [[nodiscard]] int gpu() const { return gpu_; }
   [[nodiscard]] gpu::Tape& tape() { return tape_; }
+  [[nodiscard]] RecordedCounts& counts() { return counts_; }
   /// What was queued before it, and may still use its memory.
   [[nodiscard]] const StampSet& earlier_work() const { return earlier_; }
 
@@ -53,6 +54,7 @@ class Recording final : public Recorder {
   const Pools& pools_;
   const int gpu_;
   gpu::Tape tape_;
+  RecordedCounts counts_;
   StampSet earlier_;
   std::set<Block*> held_;
   std::map<std::pair<Block*, Access>, Range> uses_;  ///< The hull of each kind of access.

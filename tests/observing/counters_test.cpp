@@ -1,4 +1,5 @@
 #include <apse/counters.hpp>
+#include <apse/graph.hpp>
 
 #include <map>
 
@@ -112,6 +113,28 @@ TEST_F(Counters, CountLoopsOnTheHostAndNoIdleFence) {
   fence();
   EXPECT_EQ(counters(host).launches, 1U);
   EXPECT_EQ(counters(host).waits + counters(gpu()).waits, 0U);
+}
+
+TEST_F(Counters, CountAGraphsWorkAtEachReplayAndNotAsItIsRecorded) {
+  const apse_ptr block = allocate(gpu(), 16);
+  on(gpu(), [&] {
+    graph steps{[&] {
+      for (int step = 0; step < 2; ++step) {
+        do_nothing();
+        check(apse_copy(block + 8, block, 5));
+      }
+    }};
+    EXPECT_THROW(steps.record([] {
+      do_nothing();
+      fence();
+    }),
+                 error);
+    EXPECT_EQ(counters(gpu()).launches + counters(gpu()).copies, 0U);
+    for (int replay = 0; replay < 3; ++replay) steps.replay();
+    do_nothing();
+  });
+  EXPECT_EQ(counters(gpu()).launches, 7U);
+  EXPECT_EQ(routes_used(gpu()), (ByRoute{{APSE_ROUTE_WITHIN_GPU, {6, 30}}}));
 }
 
 TEST_F(Counters, RefuseBadArguments) {

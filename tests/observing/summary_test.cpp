@@ -1,5 +1,7 @@
 #include <apse/trace.h>
 
+#include <apse/graph.hpp>
+
 #include "tests/support/kernels.hpp"
 #include "tests/support/runtime_test.hpp"
 
@@ -44,6 +46,18 @@ TEST_F(Summary, PointsAtLargePageableCopies) {
 TEST_F(Summary, PointsAtAWaitAfterEveryLaunch) {
   for (int round = 0; round <= 100; ++round) on(gpu(), do_nothing);
   expect_advice("the task waited 100 times");
+}
+
+TEST_F(Summary, TakesAReplayForAllOfItsLaunches) {
+  graph steps;
+  on(gpu(), [&] {
+    steps.record([] {
+      do_nothing();
+      do_nothing();
+    });
+  });
+  for (int round = 0; round < 150; ++round) on(gpu(), [&] { steps.replay(); });
+  EXPECT_NE(printed().find("None of the usual mistakes"), std::string::npos);
 }
 
 TEST_F(Summary, PointsAtAPoolThatKeepsGrowing) {

@@ -1,12 +1,18 @@
+#include <apse/future.h>
+
+#include <apse/counters.hpp>
+#include <apse/graph.hpp>
 #include <apse/trace.hpp>
 
 #include <csignal>
 #include <cstdlib>
+#include <future>
 #include <set>
 #include <thread>
 
 #include "runtime/diag/job_clock.hpp"
 #include "runtime/diag/trace_file.hpp"
+#include "runtime/launch/kernel_name.hpp"
 #include "tests/observing/traced.hpp"
 #include "tests/support/kernels.hpp"
 #include "tests/support/runtime_test.hpp"
@@ -71,6 +77,52 @@ TEST_F(Trace, ShowsCopiesAndFailures) {
   EXPECT_LT(end_of(wait), end_of(get));
   EXPECT_FALSE(file.named("apse_put").at(1).at("args").contains("failed"));
   EXPECT_TRUE(file.named("apse_put").at(2).at("args").contains("failed"));
+}
+
+TEST_F(Trace, ShowsEachReplayAndNoRecordedKernel) {
+  on(gpu(), [] {
+    graph steps{do_nothing};
+    steps.replay();
+    steps.replay();
+  });
+  stop();
+  const std::vector kernels = file.events("cat", "kernel");
+  ASSERT_EQ(kernels.size(), 2U);
+  EXPECT_EQ(kernels[1].at("name"), "graph");
+  EXPECT_EQ(kernels[1].at("bind_id"), file.named("apse_graph_replay").at(1).at("bind_id"));
+}
+
+TEST_F(Trace, ShowsAContinuationAndItsKernelByAReadableName) {
+  std::promise<void> has_run;
+  const auto then = [](void* promise, apse_status /*earlier*/) {
+    on(gpu(), do_nothing);
+    static_cast<std::promise<void>*>(promise)->set_value();
+  };
+  apse_event now{};
+  ASSERT_OK(apse_event_record(&now));
+  ASSERT_OK(apse_when_done(now, then, &has_run));
+  has_run.get_future().wait();
+  EXPECT_EQ(counters(gpu()).launches, 1U);
+  stop();
+  const Json whole = file.named("continuation").at(0);
+  const Json kernel = file.events("cat", "kernel").at(0);
+  const Json launch = file.events("bind_id", kernel.at("bind_id")).at(0);
+  EXPECT_EQ(launch.at("tid"), whole.at("tid"));
+  EXPECT_LT(start_of(whole), start_of(launch));
+  EXPECT_LT(end_of(launch), end_of(whole));
+  EXPECT_EQ(kernel.at("name").get<std::string>().find("__nv"), std::string::npos);
+}
+
+TEST(KernelName, OfALambdaUnderNvccIsThatOfItsFunction) {
+  const std::string lambda =
+      "__nv_hdl_wrapper_t<false, false, false, __nv_dl_tag<void (*)(apse::view<int, 2>, long int), "
+      "app::solve<int, 2>, 3>, void(long int), apse::view<int, 2> >";
+  EXPECT_EQ(impl::readable_kernel_name("forall<pair<" + lambda + ", " + lambda + " > >"),
+            "forall<pair<app::solve<int, 2>::<lambda 3>, app::solve<int, 2>::<lambda 3> > >");
+  EXPECT_EQ(impl::readable_kernel_name("__nv_hdl_wrapper_t<__nv_dl_tag<void (A::*)(), &A::f, 1>>"),
+            "A::f::<lambda 1>");
+  for (std::size_t length = 0; length < lambda.size(); ++length)
+    EXPECT_EQ(impl::readable_kernel_name(lambda.substr(0, length)), lambda.substr(0, length));
 }
 
 TEST_F(Trace, FindsTheProgramsOwnLineBehindTheFrontend) {
