@@ -86,6 +86,8 @@ apse_program_test(apse-bench.HonoursItsOptions
                   JSON results.0.name=copy/pinned/up/1536B results.1.name=copy/pinned/up/64KiB
                        results.1.repeats=2 results.8.name=machine/pairs/latency
                        results.10.name=machine/pairs/64KiB results.10.matrix.values.3.2=${number})
+apse_program_test(apse-bench.RepeatsGrowth RUN apse-bench growth --quick --json --repeat 2
+                  JSON results.0.repeats=2 "results.0.description=.*CPU back end")
 apse_program_test(apse-bench.ScalesOverTheGivenCounts RUN apse-bench scaling/forall --quick --json --gpus 1,3
                   JSON results.1.name=scaling/forall/strong/3 results.1.task_seconds.Apse.2=${number}
                        results.3.name=scaling/forall/weak/3)

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "benchmarks/growth/trial.hpp"
 #include "harness/benchmark.hpp"
@@ -17,15 +18,20 @@ void compare_sizes(const Context& context, const char* things, std::size_t large
                    const std::function<Figures(std::size_t)>& trial) {
   const std::size_t usual = large / 10;
   std::vector<Result> results;
-  for (int repeat = 0; repeat < (context.quick ? 1 : 5); ++repeat) {
-    const Figures at_usual = trial(usual);
-    const Figures at_large = trial(large);
+  const int repeats = context.wishes.repeat.value_or(context.quick ? 1 : 3);
+  for (int repeat = 0; repeat < repeats; ++repeat) {
+    // Each size comes first in turn, as the second finds the process's heap warm.
+    const bool is_large_first = repeat % 2 == 1;
+    Figures at_usual = trial(is_large_first ? large : usual);
+    Figures at_large = trial(is_large_first ? usual : large);
+    if (is_large_first) std::swap(at_usual, at_large);
     for (const Figure& figure : std::span{at_large}.subspan(results.size())) {
-      results.push_back({fmt::format("growth/{}/{}", things, figure.name),
-                         figure.unit,
-                         fmt::format("{}, with {} {}", figure.description, large, things),
-                         {"Apse"},
-                         {{.name = fmt::format("with {} {}", usual, things), .target = kFlat}}});
+      results.push_back(
+          {fmt::format("growth/{}/{}", things, figure.name),
+           figure.unit,
+           fmt::format("{}, with {} {}; on the CPU back end", figure.description, large, things),
+           {"Apse"},
+           {{.name = fmt::format("with {} {}", usual, things), .target = kFlat}}});
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
       results[i].apse.samples.push_back(at_large[i].value);
@@ -46,7 +52,7 @@ void run(const Context& context) {
   compare_sizes(context, "tasks", quick ? 100 : 1'000,
                 [&](std::size_t tasks) { return with_tasks(config, tasks, quick ? 1 : 4); });
   compare_sizes(context, "sublocales", 64, [&](std::size_t sublocales) {
-    return with_sublocales(config, static_cast<int>(sublocales), quick ? 500 : 20'000);
+    return with_sublocales(config, static_cast<int>(sublocales), quick ? 500 : 5'000);
   });
 }
 
