@@ -91,6 +91,11 @@ apse_program_test(apse-bench.RepeatsGrowth RUN apse-bench growth --quick --json 
 apse_program_test(apse-bench.ScalesOverTheGivenCounts RUN apse-bench scaling/forall --quick --json --gpus 1,3
                   JSON results.1.name=scaling/forall/strong/3 results.1.task_seconds.Apse.2=${number}
                        results.3.name=scaling/forall/weak/3)
+apse_program_test(apse-bench.SumsAndStreamsTheGivenSizes
+                  RUN apse-bench reduce stream --quick --json --sizes 8,9k
+                  JSON results.0.name=reduce/1 results.1.name=reduce/1152
+                       results.2.name=stream/copy/1024 results.7.name=stream/copy/2048
+                       results.13.name=stream/host-triad/1152)
 apse_program_test(apse-bench.GoesOnAfterAFailure RUN apse-bench isolation launch --quick --out failed
                   ENV APSE_PINNED_LIMIT=1MiB EXIT 1 JSON_FILE failed/results.json
                   JSON failures.0.benchmark=isolation failures.0.message=.*limit.* results.0.name=launch/.*)

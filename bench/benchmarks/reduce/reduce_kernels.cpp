@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "harness/benchmark.hpp"
 #include "harness/measure.hpp"
@@ -24,9 +26,16 @@ namespace {
 
 using Values = apse::view<const double>;
 
+/// What the library's call takes.
+constexpr std::int64_t kMostValues = std::numeric_limits<int>::max();
+/// The values start again from 0 this often, which keeps every partial sum exact.
+constexpr std::int64_t kPeriod = 1 << 22;
+
+constexpr std::int64_t sum_below(std::int64_t end) { return end * (end - 1) / 2; }
+
 void count_up(apse::view<double> values) {
   apse::forall(values.size(),
-               [=] APSE_KERNEL(std::int64_t i) { values[i] = static_cast<double>(i); });
+               [=] APSE_KERNEL(std::int64_t i) { values[i] = static_cast<double>(i % kPeriod); });
 }
 
 double sum_by_forall(Values values) {
@@ -36,11 +45,11 @@ double sum_by_forall(Values values) {
   return total.value();
 }
 
-/// Up to 2^27 values, every partial sum is exact.
 Row summing_row(const char* name, std::int64_t count, const std::function<double()>& sum) {
   return {name, [=] {
             constexpr int kCalls = 10;
-            const std::int64_t expected = count * (count - 1) / 2;
+            const std::int64_t expected =
+                count / kPeriod * sum_below(kPeriod) + sum_below(count % kPeriod);
             bool is_right = sum() == static_cast<double>(expected);
             const auto start = Clock::now();
             for (int call = 0; call < kCalls; ++call)
@@ -104,13 +113,18 @@ Row library_row([[maybe_unused]] const Machine& machine, [[maybe_unused]] Values
 }
 
 void measure(const Context& context, std::int64_t count) {
+  const std::string name = "reduce/" + std::to_string(count);
+  const char* const description = "sum that many doubles by forall, and return with the result";
+  if (count > kMostValues) {
+    return context.report({name, "us", description, skipped_row("Apse", "it takes under 16 GiB")});
+  }
   apse::array<double> numbers(count, apse::uninitialized);
   count_up(numbers.view());
   apse::fence();
   const Values values = numbers.view();
-  Result result{"reduce/" + std::to_string(count),
+  Result result{name,
                 "us",
-                "sum that many doubles by forall, and return with the result",
+                description,
                 summing_row("Apse", count, [=] { return sum_by_forall(values); }),
                 {library_row(context.machine, values)}};
   warm_up(result.rows());
@@ -119,11 +133,12 @@ void measure(const Context& context, std::int64_t count) {
 }
 
 void run(const Context& context) {
+  std::vector<std::size_t> usual{1000 * sizeof(double), sizeof(double) << 20U};
+  if (!context.is_small()) usual.push_back(sizeof(double) << 27U);
   apse::run(context.config(1), [&] {
     apse::on(apse::here().gpu(0), [&] {
-      measure(context, 1000);
-      measure(context, 1 << 20);
-      if (!context.is_small()) measure(context, 1 << 27);
+      for (const std::size_t bytes : context.wishes.sizes_or(usual))
+        measure(context, static_cast<std::int64_t>(bytes / sizeof(double)));
     });
   });
 }

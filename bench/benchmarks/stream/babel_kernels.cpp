@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <numeric>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -170,11 +171,23 @@ void measure_babel(const Context& context, std::int64_t count, double least_rati
   for (const Result& result : results) context.report(result);
 }
 
+/// In whole blocks of the baselines' threads.
+std::set<std::int64_t> counts_for(const Context& context) {
+  constexpr std::size_t kBlock = 1024;
+  std::vector<std::size_t> usual{sizeof(double) << (context.machine.has_gpu() ? 20U : 16U)};
+  if (!context.is_small()) usual.push_back(sizeof(double) << 25U);
+  std::set<std::int64_t> counts;
+  for (const std::size_t bytes : context.wishes.sizes_or(usual))
+    counts.insert(
+        static_cast<std::int64_t>((bytes / sizeof(double) + kBlock - 1) / kBlock * kBlock));
+  return counts;
+}
+
 void run_babel(const Context& context) {
   apse::run(context.config(1), [&] {
     apse::on(apse::here().gpu(0), [&] {
-      measure_babel(context, context.machine.has_gpu() ? 1 << 20 : 1 << 16, 0.97);
-      if (!context.is_small()) measure_babel(context, 1 << 25, 0.99);
+      for (const std::int64_t count : counts_for(context))
+        measure_babel(context, count, count < 1 << 25 ? 0.97 : 0.99);
     });
   });
 }

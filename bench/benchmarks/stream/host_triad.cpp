@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "benchmarks/stream/bandwidth.hpp"
 #include "harness/benchmark.hpp"
@@ -51,13 +52,13 @@ class OpenMpTriad {
 };
 #endif
 
-void measure_host_triad(const Context& context) {
-  const std::int64_t count = context.quick ? 1 << 18 : 1 << 25;
+void measure_host_triad(const Context& context, std::int64_t count) {
   apse::array<double> a(count, 0);
   const apse::array<double> b(count, 1);
   const apse::array<double> c(count, 2);
   const auto triad = [&] { triad_by_forall(a.view(), b.view(), c.view()); };
-  Result result{"stream/host-triad", "GB/s", "Triad on the CPU back end, and a wait",
+  Result result{"stream/host-triad/" + std::to_string(count), "GB/s",
+                "Triad on that many doubles on the CPU back end, and a wait",
                 bandwidth_row("Apse", 3 * count, triad)};
 #ifdef _OPENMP
   OpenMpTriad plain{count, gpu_info(apse::here()).compute_units};
@@ -80,7 +81,13 @@ void measure_host_triad(const Context& context) {
 void run_host_triad(const Context& context) {
   apse_config config = context.config(1);
   config.backend = APSE_BACKEND_CPU;
-  apse::run(config, [&] { apse::on(apse::here().gpu(0), [&] { measure_host_triad(context); }); });
+  const std::size_t usual = sizeof(double) << (context.quick ? 18U : 25U);
+  apse::run(config, [&] {
+    apse::on(apse::here().gpu(0), [&] {
+      for (const std::size_t bytes : context.wishes.sizes_or({usual}))
+        measure_host_triad(context, static_cast<std::int64_t>(bytes / sizeof(double)));
+    });
+  });
 }
 
 const Registration host_triad{"stream/host-triad", run_host_triad};
