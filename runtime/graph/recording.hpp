@@ -46,7 +46,7 @@ class Recording final : public Recorder {
   /// Of a registered range or an image's variable, whose Block is looked up for each replay.
   struct ForeignUse {
     Located memory;
-    Access access;
+    Access access{};
   };
 
   Task& task_;  ///< Of no use once the body has ended.
