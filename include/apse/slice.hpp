@@ -83,7 +83,7 @@ class slice {
     return *this;
   }
   // Rules out the built-in assignment without hiding the one above, and keeps this plain data.
-  void operator=(const volatile slice&) const volatile = delete;
+  void operator=(const slice&) const volatile = delete;
 
   /// What `destination = *this` does.
   void copy_to(const slice<value_type, N>& destination) const {

@@ -94,7 +94,7 @@ class slice {
     pieces_of(source[all]).copy_to(pieces_);
     return *this;
   }
-  void operator=(const volatile slice&) const volatile = delete;  // As in apse::slice.
+  void operator=(const slice&) const volatile = delete;  // As in apse::slice.
 
   /// What `destination = *this` does.
   void copy_to(const apse::slice<value_type, N>& destination) const {

@@ -13,14 +13,15 @@
 #include <cstdint>
 #include <memory_resource>
 #include <new>
-#include <string>
+#include <utility>
 
 namespace apse {
 
 /// What a std::pmr container expects of a full pool, with Apse's account of it.
 class pool_exhausted : public std::bad_alloc {
  public:
-  explicit pool_exhausted(const error& cause) : cause_{cause} {}
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): its text is kept
+  explicit pool_exhausted(error cause) : cause_{std::move(cause)} {}
   [[nodiscard]] const char* what() const noexcept override { return cause_.what(); }
 
  private:
