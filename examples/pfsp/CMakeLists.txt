@@ -14,6 +14,7 @@ apse_program_test(pfsp.CountsTa014 RUN pfsp --instance ta014 --bound lb1 --upper
                   ENV APSE_SUBLOCALES=3 JSON makespan=1377 tree=2573652 leaves=2648)
 apse_program_test(pfsp.PrintsTheOrder RUN pfsp --instance ta019
                   PRINTS "shortest makespan is 1593\nOrder of jobs, from 0:( [0-9]+)+\n")
+apse_program_test(pfsp.NeedsNoUpperBound RUN pfsp --instance ta014 --json JSON makespan=1377)
 apse_program_test(pfsp.SaysThatABoundIsTooLow RUN pfsp --instance ta002 --upper-bound 1300
                   PRINTS "no order takes less than the upper bound, 1300")
 apse_program_test(pfsp.OutOfMemory RUN pfsp ENV APSE_DEVICE_LIMIT=1KiB EXIT 1 PRINTS limit)

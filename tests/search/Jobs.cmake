@@ -14,7 +14,10 @@ function(search_job_tests backend ranks route)
   apse_program_test(pfsp.${suffix} RUN pfsp --instance ta014 --bound lb2 --upper-bound 1377 --json
                     LAUNCHER ${launcher} ENV ${environment}
                     JSON makespan=1377 tree=144639 leaves=0 locales=${ranks})
-  set_tests_properties(nqueens.${suffix} pfsp.${suffix} PROPERTIES
+  # The heuristic would find this optimum by itself.
+  apse_program_test(pfsp.Improves.${suffix} RUN pfsp --instance ta014 --no-heuristic --upper-bound 1378
+                    LAUNCHER ${launcher} ENV ${environment} PRINTS "makespan is 1377\nOrder of jobs")
+  set_tests_properties(nqueens.${suffix} pfsp.${suffix} pfsp.Improves.${suffix} PROPERTIES
                        SKIP_REGULAR_EXPRESSION "which cannot start")
 endfunction()
 
