@@ -30,6 +30,7 @@ struct Launch {
   void* function;  ///< From Backend::load() or Backend::find_function().
   apse_shape shape;
   std::span<const apse_arg> args;
+  bool starts_early = false;  ///< See APSE_KERNEL_STARTS_EARLY.
 };
 
 /// Each returns once it is queued. A stream that has a tape sends them there instead, so code that

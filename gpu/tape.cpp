@@ -50,7 +50,8 @@ void Tape::queue_launch(Stream /*stream*/, const Launch& launch) {
   }
   auto values = std::make_unique<const cpu::SavedArguments>(args);
   for (std::size_t i = 0; i < args.size(); ++i) args[i].data = values->data()[i];
-  commands_.emplace_back(Kernel{launch.function, launch.shape, std::move(args), std::move(values)});
+  commands_.emplace_back(Kernel{launch.function, launch.shape, std::move(args), std::move(values),
+                                launch.starts_early});
 }
 
 }  // namespace apse::impl::gpu

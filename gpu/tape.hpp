@@ -34,6 +34,7 @@ class Tape final : public Commands {
     apse_shape shape;
     std::vector<apse_arg> args;  ///< They point into `values`.
     std::unique_ptr<const cpu::SavedArguments> values;
+    bool starts_early;
   };
   using Command = std::variant<Copy, Fill, Kernel>;
 

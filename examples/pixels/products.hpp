@@ -22,10 +22,6 @@ struct Digi {
   std::uint8_t adc;
 };
 
-// Clang 15, for HIP, crashes if it first meets an array's constructors in a class that holds two.
-static_assert(std::is_copy_constructible_v<apse::array<Digi>> &&
-              std::is_copy_constructible_v<apse::array<std::int32_t>>);
-
 /// An event, sorted by module.
 struct Digis {
   apse::array<Digi> all;

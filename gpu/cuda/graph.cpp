@@ -34,6 +34,20 @@ bool differs_little(const Tape::Command& a, const Tape::Command& b) {
   return std::ranges::equal(before.block, after.block) && before.shared_bytes == after.shared_bytes;
 }
 
+/// Only a small kernel may, as its blocks occupy the GPU for as long as the one before it runs.
+bool may_start_early(const Tape::Kernel& kernel, const Tape::Command& before) {
+  constexpr std::uint64_t kMostBlocks = 8;
+  const auto& grid = kernel.shape.grid;
+  if (!kernel.starts_early || !std::holds_alternative<Tape::Kernel>(before) ||
+      std::uint64_t{grid[0]} * grid[1] * grid[2] > kMostBlocks) {
+    return false;
+  }
+  int architecture = 0;
+  driver().FuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                            static_cast<CUfunction>(kernel.function));
+  return architecture >= 90;
+}
+
 class CudaGraph final : public Graph {
  public:
   CudaGraph(Backend& backend, int gpu, CUcontext context, const Tape& tape)
@@ -94,8 +108,11 @@ class CudaGraph final : public Graph {
       if (cu_.StreamEndCapture.unchecked(native, &graph) == CUDA_SUCCESS) DestroyGraph{}(graph);
     }};
     for (std::size_t i = 0; i < tape.commands().size(); ++i) {
-      Tape::play(tape.commands()[i], backend_, stream);
       const auto* const kernel = std::get_if<Tape::Kernel>(&tape.commands()[i]);
+      if (kernel != nullptr && i > 0 && may_start_early(*kernel, tape.commands()[i - 1])) {
+        overlap_with_latest_node(native);
+      }
+      Tape::play(tape.commands()[i], backend_, stream);
       if (kernel == nullptr || nodes == nullptr) continue;
       nodes->push_back(
           {i, latest_node(native), signature_of(static_cast<CUfunction>(kernel->function))});
@@ -112,6 +129,15 @@ class CudaGraph final : public Graph {
     cu_.StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &ends, nullptr, &count);
     if (count != 1) fail(APSE_ERR_BACKEND, "the capture of a graph was interrupted");
     return *ends;
+  }
+
+  void overlap_with_latest_node(CUstream stream) const {
+    CUgraphNode latest = latest_node(stream);
+    CUgraphEdgeData edge{};
+    edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+    edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+    cu_.StreamUpdateCaptureDependencies(stream, &latest, &edge, 1,
+                                        CU_STREAM_SET_CAPTURE_DEPENDENCIES);
   }
 
   /// False if the driver refuses.

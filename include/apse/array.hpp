@@ -47,6 +47,8 @@ inline constexpr uninitialized_t uninitialized{};
 template <class T, int N = 1>
 class array {
   static_assert(std::is_trivially_copyable_v<T>, "elements travel between places as bytes");
+  // Spelt out in a constraint, it crashes clang 15.
+  static constexpr bool is_flat = N == 1;
 
  public:
   using value_type = T;
@@ -63,11 +65,11 @@ class array {
   }
 
   /// In one dimension, with indices from 0.
-  array(std::int64_t size, uninitialized_t /*unused*/) requires(N == 1)
+  array(std::int64_t size, uninitialized_t /*unused*/) requires is_flat
       : array(range{size}, uninitialized) {}
-  explicit array(std::int64_t size) requires(N == 1) : array(size, T{}) {}
-  array(std::int64_t size, const T& value) requires(N == 1) : array(range{size}, value) {}
-  array(std::initializer_list<T> values) requires(N == 1)
+  explicit array(std::int64_t size) requires is_flat : array(size, T{}) {}
+  array(std::int64_t size, const T& value) requires is_flat : array(range{size}, value) {}
+  array(std::initializer_list<T> values) requires is_flat
       : array(static_cast<std::int64_t>(values.size()), uninitialized) {
     check(apse_put(ptr(), values.begin(), bytes()));
   }
@@ -131,8 +133,8 @@ class array {
   [[nodiscard]] apse_ptr ptr() const noexcept { return buffer_.ptr(); }
 
   /// An element of a host array. An index out of range, or an array on a GPU, is an error.
-  T& operator[](std::int64_t index) requires(N == 1) { return element({index}, APSE_WRITE); }
-  const T& operator[](std::int64_t index) const requires(N == 1) {
+  T& operator[](std::int64_t index) requires is_flat { return element({index}, APSE_WRITE); }
+  const T& operator[](std::int64_t index) const requires is_flat {
     return element({index}, APSE_READ);
   }
   template <std::integral... Indices>

@@ -157,7 +157,7 @@ std::string shape_text(const domain<N>& indices) {
 template <int N>
 [[nodiscard]] std::string to_string(const point<N>& index) {
   const std::string list = detail::joined<N>(", ", [&](int d) { return std::to_string(index[d]); });
-  return N == 1 ? list : "(" + list + ")";
+  return N == 1 ? list : std::string{"("} + list + ")";
 }
 
 /// As "[0, 3) x [0, 8) by 2".

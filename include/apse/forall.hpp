@@ -26,8 +26,8 @@ struct reduce_into {
   std::tuple<global_ptr<R>...> targets;
 };
 
-/// For `forall`, which then waits for the loop and merges its results into these variables. If it
-/// throws, they are unchanged.
+/// For `forall`, which then waits for the loop's results and merges them into these variables. If
+/// it throws, they are unchanged.
 template <reducer... R>
 [[nodiscard]] reduce_with<R...> with(R&... variables) requires(sizeof...(R) > 0) {
   return {{variables...}};

@@ -32,7 +32,12 @@ typedef struct apse_block {
 typedef void (*apse_host_entry)(const apse_block* block, void* const* args);
 
 enum {
-  APSE_KERNEL_PRELOAD = 1 /**< Load it on every GPU in apse_init(), or now if Apse is running. */
+  APSE_KERNEL_PRELOAD = 1, /**< Load it on every GPU in apse_init(), or now if Apse is running. */
+  /**
+   * Where its CUDA code is for compute_90 or later, every thread begins with `griddepcontrol.wait`.
+   * A graph may then start it while the kernel before it ends.
+   */
+  APSE_KERNEL_STARTS_EARLY = 2
 };
 
 /** A kernel has code for the CPU, for one GPU back end, or both. */

@@ -18,6 +18,22 @@ typedef struct apse_loop_site {
 /** Set `site->size` first. It makes no driver call. */
 APSE_API apse_status apse_get_loop_site(apse_loop_site* site);
 
+#define APSE_MAILBOX_WORDS 2048
+
+/**
+ * Page-locked words of this task's own, for one kernel to hand small results to the CPU sooner than
+ * a wait would. The kernel stores each word whole, with `ticket` in its upper half, which no word
+ * holds yet; the CPU watches for that. They are valid until the task's next call for them, or its
+ * end.
+ */
+typedef struct apse_mailbox {
+  uint64_t* words;
+  uint32_t ticket;
+} apse_mailbox;
+
+/** Once warm it makes no driver call. The kernel that last used them must have delivered. */
+APSE_API apse_status apse_get_mailbox(apse_mailbox* mailbox);
+
 /**
  * Tells the code that launches loops, through `may_halt`, that this process has assertions in
  * functions that loops may call. Other programs need not pass APSE_ARG_HALT. Works at any time.

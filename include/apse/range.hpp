@@ -155,7 +155,8 @@ APSE_KERNEL constexpr range::iterator range::end() const { return {*this, size_}
 
 /// As "[2, 9)" or "[2, 9) by 3".
 [[nodiscard]] inline std::string to_string(range indices) {
-  return "[" + std::to_string(indices.first()) + ", " + std::to_string(indices.last()) + ")" +
+  return std::string{"["} + std::to_string(indices.first()) + ", " +
+         std::to_string(indices.last()) + ")" +
          (indices.is_dense() ? "" : " by " + std::to_string(indices.stride()));
 }
 

@@ -27,6 +27,14 @@ APSE_API apse_status apse_get_loop_site(apse_loop_site* site) {
   });
 }
 
+APSE_API apse_status apse_get_mailbox(apse_mailbox* mailbox) {
+  return unheard(__func__, [&](Task& task) {
+    if (mailbox == nullptr) fail(APSE_ERR_INVALID, "`mailbox` is null");
+    *mailbox =
+        task.mailbox.next(task.allocator, task.runtime.pools().staging_near(task.near_gpu()));
+  });
+}
+
 APSE_API void apse_declare_assertions() { has_assertions = true; }
 
 APSE_API int32_t apse_checks_indices() { return apse_kernel::Loader::checks_indices() ? 1 : 0; }

@@ -55,7 +55,7 @@ apse_kernel::apse_kernel(const apse_kernel_info& info)
     fail(APSE_ERR_INVALID, "kernel {} has device code, so its device_backend must be CUDA or HIP",
          name());
   }
-  if ((info.flags & ~std::uint32_t{APSE_KERNEL_PRELOAD}) != 0) {
+  if ((info.flags & ~std::uint32_t{APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY}) != 0) {
     fail(APSE_ERR_INVALID, "kernel {} has unknown flags: {:#x}", name(), info.flags);
   }
   enrol();

@@ -34,6 +34,7 @@ struct apse_kernel {
   [[nodiscard]] const std::string& name() const { return *name_; }
   /// Tells this kernel from all others, even once it is gone.
   [[nodiscard]] const std::shared_ptr<const std::string>& lasting_name() const { return name_; }
+  [[nodiscard]] bool starts_early() const { return (info_.flags & APSE_KERNEL_STARTS_EARLY) != 0; }
   [[nodiscard]] bool is_of_an_image() const { return find_in_image_ != nullptr; }
 
   /// These throw APSE_ERR_UNSUPPORTED if the kernel has no such code.

@@ -29,7 +29,10 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
     const apse_kernel::Code& code = code_here(kernel);
     if (code.signature) args = check_signature(*code.signature, args);
     context_.timeline.watch().note_launch(here, kernel.name());
-    if (kinds.are_plain()) return run({code.function, shape, args}) ? Return::queued : Return::done;
+    if (kinds.are_plain()) {
+      return run({code.function, shape, args, kernel.starts_early()}) ? Return::queued
+                                                                      : Return::done;
+    }
 
     const Marshaller::Call call{kernel, code, shape, args};
     if (here != APSE_HOST && !kinds.has(APSE_ARG_REDUCE)) return marshal_and_run(marshaller_, call);
@@ -53,7 +56,7 @@ void Launcher::preload(apse_kernel& kernel) {
 Launcher::Return Launcher::marshal_and_run(Marshaller& marshaller, const Marshaller::Call& call) {
   const ScopeExit clear{[&] { marshaller.clear(); }};
   const std::optional<Stamp> stamp =
-      run({call.code.function, call.shape, marshaller.prepare(call)});
+      run({call.code.function, call.shape, marshaller.prepare(call), call.kernel.starts_early()});
   if (stamp) marshaller.stamp(*stamp);
   return marshaller.deliver() || !stamp ? Return::done : Return::queued;
 }

@@ -6,6 +6,7 @@
 #include "base/scope_exit.hpp"
 #include "runtime/algorithm/workspace.hpp"
 #include "runtime/launch/launcher.hpp"
+#include "runtime/launch/mailbox.hpp"
 #include "runtime/memory/allocator.hpp"
 #include "runtime/process/lifecycle.hpp"
 #include "runtime/process/runtime.hpp"
@@ -55,6 +56,7 @@ struct alignas(128) Task {
   void release_buffers() {
     copier.release_buffers();
     launcher.release_buffers();
+    mailbox.release();
   }
 
   /// Waits for the task's work, and leaves the object ready for the next even if that failed.
@@ -68,6 +70,7 @@ struct alignas(128) Task {
       runtime.backend(), runtime.pools(), runtime.workers(), runtime.algorithm_kernels(), timeline,
       allocator,         copier};
   Launcher launcher;
+  Mailbox mailbox;
   std::optional<int> works_for;
   int last_entered = 0;
   bool is_in_coforall = false;  ///< Then the thread is Apse's own.

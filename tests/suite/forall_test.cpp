@@ -16,6 +16,15 @@ using Array = array<std::int64_t>;
 
 // nvcc allows device lambdas only in free functions, which the bodies of tests are not.
 
+// This program has no assertion, so short reductions come through the mailbox.
+template <class T>
+T sum_below(std::int64_t count) {
+  sum<T> total;
+  forall(count, with(total),
+         [] APSE_KERNEL(std::int64_t i, sum<T> & own) { own += static_cast<T>(i); });
+  return total.value();
+}
+
 void store_indices(view<std::int64_t> out, std::int64_t first, std::int64_t last) {
   forall(first, last, [=] APSE_KERNEL(std::int64_t i) { out[i - first] = i; });
 }
@@ -115,6 +124,18 @@ TEST_F(Forall, OnAHostAnExceptionReachesTheCaller) {
     if (i == 777) throw std::out_of_range{message};
   };
   EXPECT_THROW(forall(1000, throwing), std::out_of_range);
+}
+
+TEST_F(Forall, AReductionNeverTakesTheResultsOfTheOneBefore) {
+  on(gpu(), [&] {
+    for (const std::int64_t count : {1, 70'000, 300, 69'999, 5'000'000, 2}) {
+      EXPECT_EQ(sum_below<std::int64_t>(count), count * (count - 1) / 2);
+      EXPECT_EQ(sum_below<std::uint8_t>(count), count * (count - 1) / 2 % 256);
+    }
+    const Gate gate = new_gate();
+    gate.hold(here());
+    expect_to_wait_for(gate, [] { EXPECT_EQ(sum_below<std::int64_t>(100), 4950); });
+  });
 }
 
 TEST_F(Forall, OnAHostItUsesAsManyThreadsAsTheSettingSays) {

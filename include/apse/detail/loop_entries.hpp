@@ -3,7 +3,8 @@
 //
 // Their parameters are the walk, the body, a halt record or null, and outputs. A loop that reduces
 // R... has as outputs an `accumulators<R...>*` with a slot for each block, and an `R*` for each
-// reducer. If the first is null, a lone block writes the others instead.
+// reducer. If the first is null, a lone block writes the others instead. A walk's
+// mailbox replaces them all.
 #pragma once
 
 #include <apse/launch.h>
@@ -12,6 +13,7 @@
 #include <apse/detail/accumulators.hpp>
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/halt.hpp>
+#include <apse/detail/mailbox.hpp>
 #include <apse/detail/view_checks.hpp>
 
 #include <cstddef>
@@ -28,9 +30,17 @@ inline constexpr std::size_t most_body_bytes = 4096 - 512;
 template <class Body>
 inline constexpr bool is_large = sizeof(Body) > most_body_bytes;
 
-template <class Accumulators, class... R>
-APSE_KERNEL void deliver(const Accumulators& result, std::uint32_t block, Accumulators* slots,
-                         R*... targets) {
+template <class Walk>
+concept has_mailbox = requires(Walk walk) {
+  walk.mailbox;
+};
+
+template <class Walk, class Accumulators, class... R>
+APSE_KERNEL void deliver([[maybe_unused]] const Walk& walk, const Accumulators& result,
+                         std::uint32_t block, Accumulators* slots, R*... targets) {
+  if constexpr (has_mailbox<Walk>) {
+    if (walk.mailbox.words != nullptr) return mail<Accumulators>::post(walk.mailbox, block, result);
+  }
   if constexpr (sizeof...(R) > 0) {
     if (slots == nullptr) return result.store_at(targets...);
   }
@@ -48,7 +58,7 @@ void run_cpu_block(const apse_block& block, const Walk& walk, const Body& body, 
                    R*... targets) {
   Accumulators result{};
   walk.run_on_cpu(block, body, result);
-  deliver(result, block.index[0], slots, targets...);
+  deliver(walk, result, block.index[0], slots, targets...);
 }
 
 template <class Walk, class Body, class... Outputs>
@@ -87,7 +97,7 @@ __device__ __forceinline__ void run_gpu_thread(const Walk& walk, const Body& bod
   Accumulators result{};
   walk.run_on_gpu(body, result);
   merge_in_block(result);
-  if (threadIdx.x == 0) deliver(result, blockIdx.x, slots, targets...);
+  if (threadIdx.x == 0) deliver(walk, result, blockIdx.x, slots, targets...);
 }
 
 template <class Body>
@@ -99,12 +109,21 @@ __device__ __forceinline__ const Body& body_in(const Body* passed) {
   return *passed;
 }
 
+/// In a graph, lets the next kernel get ready while this one runs. Elsewhere it does nothing.
+__device__ __forceinline__ void follow_the_kernel_before() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" : : : "memory");
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
 /// Its assumption removes the views' checks.
 template <class Walk, class Passed, class... Outputs>
 __global__ void device_loop(const Walk walk, const Passed body, apse_halt_record* record,
                             Outputs*... outputs) {
   const unsigned depth = gridDim.z;
   __builtin_assume(depth == 1);
+  follow_the_kernel_before();
   halt_record_of_launch() = record;
   run_gpu_thread(walk, body_in(body), outputs...);
 }
@@ -114,6 +133,7 @@ template <class Walk, class Passed, class... Outputs>
 __global__ void __launch_bounds__(APSE_MAX_BLOCK_THREADS)
     checked_device_loop(const Walk walk, const Passed body, apse_halt_record* record,
                         Outputs*... outputs) {
+  follow_the_kernel_before();
   if (blockIdx.z > 0) return;
   halt_record_of_launch() = record;
   run_gpu_thread(walk, body_in(body), outputs...);

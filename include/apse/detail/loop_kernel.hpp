@@ -108,7 +108,7 @@ class loop_kernel {
       info.find_device_code = find_device_code;
       info.context = reinterpret_cast<void*>(finder_of_device_entry<Walk, Body, Outputs...>());
       info.device_backend = device_backend;
-      info.flags = APSE_KERNEL_PRELOAD;
+      info.flags = APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY;
     }
 #endif
     apse_kernel* created = nullptr;

@@ -83,6 +83,14 @@ void reduce_to_variables(const loop_site& site, Walk walk, const Body& body, R&.
   if (walk.space.size() == 0) return;
   using all = accumulators<R...>;
   const apse_shape shape = site.lay_out(walk, limits_of_reductions);
+  if constexpr (has_mailbox<Walk>) {
+    // A halt is only seen by a wait.
+    if (site.where().is_gpu() && !site.may_halt<Walk>() && mail<all>::fits(shape.grid[0])) {
+      check(apse_get_mailbox(&walk.mailbox));
+      launch_loop(site, walk, shape, body, output<all>{nullptr, 0}, output<R>{nullptr, 0}...);
+      return mail<all>::collect(walk.mailbox, shape.grid[0]).merge_into(variables...);
+    }
+  }
   const block_results<all> results{site.where().host(), shape};
   if (site.where().is_host()) {
     run_on_host(walk, shape, body, results.data());

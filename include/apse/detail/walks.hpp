@@ -170,6 +170,7 @@ struct sweep_walk : walk<N> {
 #endif
 
   std::uint64_t rounds = 0;
+  apse_mailbox mailbox{};  ///< If it has words, the blocks' results go there.
 
  private:
   /// Each block's result costs a write across the link, so only a long loop fills the GPU.

@@ -37,6 +37,14 @@ CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, 
   });
 }
 
+// Its kernels are too old to start early.
+#undef cuStreamUpdateCaptureDependencies
+CUresult cuStreamUpdateCaptureDependencies(CUstream /*handle*/, CUgraphNode* /*nodes*/,
+                                           const CUgraphEdgeData* /*edges*/, std::size_t /*count*/,
+                                           unsigned /*flags*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   return serve([&] {
     Stream& stream = capturing_stream(handle);

@@ -1,0 +1,36 @@
+// The words behind apse_get_mailbox().
+#pragma once
+
+#include <apse/loop.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "runtime/memory/allocator.hpp"
+
+namespace apse::impl {
+
+/// One task's.
+class Mailbox {
+ public:
+  apse_mailbox next(Allocator& allocator, Pool& page_locked) {
+    if (!block_) {
+      block_ = allocator.buffer(page_locked, APSE_MAILBOX_WORDS * sizeof(std::uint64_t));
+      ticket_ = 0;
+    }
+    auto* const words = reinterpret_cast<std::uint64_t*>(block_->address());
+    if (++ticket_ <= 1) {  // At first, and when the count has come round.
+      std::fill_n(words, APSE_MAILBOX_WORDS, 0);
+      ticket_ = 1;
+    }
+    return {words, ticket_};
+  }
+
+  void release() { block_.reset(); }
+
+ private:
+  Allocator::Buffer block_;
+  std::uint32_t ticket_ = 0;
+};
+
+}  // namespace apse::impl
