@@ -15,6 +15,29 @@
 
 namespace apse::detail {
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the built-in writes it
+APSE_KERNEL inline void store_whole(std::uint64_t* word, std::uint64_t value) {
+#ifdef APSE_DETAIL_ON_DEVICE
+  *static_cast<volatile std::uint64_t*>(word) = value;
+#else
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+#endif
+}
+
+/// Where it can, in one packet across the link.
+APSE_KERNEL inline void store_pair(std::uint64_t* words, std::uint64_t first,
+                                   std::uint64_t second) {
+#if defined(APSE_DETAIL_ON_DEVICE) && defined(APSE_DETAIL_CUDA)
+  asm volatile("st.volatile.v2.u64 [%0], {%1, %2};"
+               :
+               : "l"(words), "l"(first), "l"(second)
+               : "memory");
+#else
+  store_whole(words, first);
+  store_whole(words + 1, second);
+#endif
+}
+
 template <class Result>
 struct mail {
   static constexpr std::size_t word_count = (sizeof(Result) + 3) / 4;
@@ -31,23 +54,12 @@ struct mail {
       __builtin_memcpy(parts, &result, sizeof(Result));
       std::uint64_t* word = box.words + block * word_count;
       const std::uint64_t mark = std::uint64_t{box.ticket} << 32U;
-#if defined(APSE_DETAIL_ON_DEVICE) && defined(APSE_DETAIL_CUDA)
-      if constexpr (word_count % 2 == 0) {  // Two words cross the link in one packet.
+      if constexpr (word_count % 2 == 0) {
         for (std::size_t k = 0; k < word_count; k += 2) {
-          asm volatile("st.volatile.v2.u64 [%0], {%1, %2};"
-                       :
-                       : "l"(word + k), "l"(mark | parts[k]), "l"(mark | parts[k + 1])
-                       : "memory");
+          store_pair(word + k, mark | parts[k], mark | parts[k + 1]);
         }
-        return;
-      }
-#endif
-      for (const std::uint32_t part : parts) {
-#ifdef APSE_DETAIL_ON_DEVICE
-        *static_cast<volatile std::uint64_t*>(word++) = mark | part;
-#else
-        __atomic_store_n(word++, mark | part, __ATOMIC_RELEASE);
-#endif
+      } else {
+        for (const std::uint32_t part : parts) store_whole(word++, mark | part);
       }
     }
   }
