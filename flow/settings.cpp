@@ -100,7 +100,7 @@ void assign(options& job, const Assignment& given) {
   } else if (key == "validate_every") {
     job.validate_every = count_in(given, std::numeric_limits<std::int64_t>::max());
   } else if (key == "summary") {
-    job.summary = std::get<std::string>(converted(given, {std::string{}, std::string{}}));
+    job.summary = trimmed(std::get<std::string>(converted(given, {std::string{}, std::string{}})));
   } else {
     refuse("{}: unknown setting '{}'. The job has {}", given.origin, trimmed(given.key),
            listed({"device", "in_flight", "threads", "validate_every", "summary"}));
@@ -207,8 +207,10 @@ options apply_settings(const Definition& definition, Graph& graph) {
   for (const Assignment& given : definition.assignments) {
     if (given.module.empty()) {
       assign(job, given);
+    } else if (const NodeId id = graph.find(given.module, given.origin); id != kSource) {
+      assign(graph.nodes[id], given);
     } else {
-      assign(graph.nodes[graph.find(given.module, given.origin)], given);
+      refuse("{}: '{}' is the source, which has no settings", given.origin, graph.nodes[id].name);
     }
   }
   return job;

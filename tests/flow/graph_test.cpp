@@ -53,6 +53,16 @@ TEST_F(Flow, ASourceMayBeEmptyOrLendItsItems) {
   EXPECT_EQ(firsts_in(job.run()), 3);
 }
 
+TEST_F(Flow, AnItemThatTheSourceSharesIsLeftAsItWas) {
+  const auto kept = std::make_shared<Raw>(Raw{array<std::int64_t>(kLength, 5)});
+  flow::job job;
+  job.source("raw", [&](std::int64_t number) { return number < 3 ? kept : nullptr; });
+  job.add("sum").cpu(sum_up<Raw>);
+  EXPECT_EQ(firsts_in(job.run()), 3 * 5);
+  EXPECT_EQ(kept->size(), kLength);
+  EXPECT_EQ(kept.use_count(), 1);
+}
+
 TEST_F(Flow, AFilterOnEitherSideDropsAnItemBeforeAnythingElseRuns) {
   flow::job job = chain_of(12);
   job.add("even").cpu([](const Raw& raw) { return raw.values[0] % 2 == 0; });

@@ -70,7 +70,7 @@ TEST_F(FlowFile, TextStaysTextAndTheSummaryRepeatsTheRun) {
     flow::job job = make_job();
     for (const std::string& setting : std::vector<std::string>{
              "note.tag=" + text, "note.flag=Yes", "note.cut=-inf", "note.seed=18446744073709551615",
-             "first.amount@gpu=11", "summary=" + path}) {
+             "first.amount@gpu=11", "summary = " + path}) {
       job.set(setting);
     }
     const flow::report report = job.run();
@@ -121,6 +121,7 @@ TEST_F(Flow, AnUnknownNameOrAnUnfitValueIsReportedBeforeTheFirstItem) {
       {"first.tolerance=nan", "number from 0"},
       {"in_flight=-1", "from 0 to"},
       {"device=tpu", "auto, gpu or cpu"},
+      {"raw.device=gpu", "'raw' is the source"},
       {"sum.device=gpu", "no such version"},
       {"summary=/no/such/folder/summary.json", "cannot write"}};
   for (const auto& [setting, words] : cases) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tests/flow/flow_test.hpp"
+#include "tests/observing/traced.hpp"
 
 namespace apse::test {
 namespace {
@@ -36,6 +37,28 @@ TEST_F(Flow, AChainSharesAStreamABranchHasItsOwnAndBothStayFromItemToItem) {
   for (const auto& [name, used] : streams) EXPECT_EQ(used.size(), 1) << name;
   EXPECT_EQ(streams["first"], streams["left"]);
   EXPECT_NE(streams["first"], streams["right"]);
+}
+
+TEST_F(Flow, ATraceShowsEveryItemsKernelsOnAStreamOfOneName) {
+  const Traced file;
+  restart([&](apse_config& config) {
+    config.sublocales = 1;
+    config.trace = file.path.c_str();
+  });
+  chain_of(5, {.in_flight = 1}).run().expect_success();
+  stop();
+
+  std::map<int, std::string> names;
+  for (const Json& each : file.named("thread_name")) {
+    names[each.at("tid").get<int>()] = each.at("args").at("name").get<std::string>();
+  }
+  const std::vector kernels = file.events("cat", "kernel");
+  EXPECT_EQ(kernels.size(), 5 * 4);
+  for (const Json& kernel : kernels) {
+    const std::string& name = names[kernel.at("tid").get<int>()];
+    EXPECT_TRUE(name.ends_with("flow 0.0 chain 1")) << name;
+  }
+  EXPECT_EQ(file.named("second").size(), 5);
 }
 
 TEST_F(Flow, ConsecutiveGpuModulesCostNoEventAndNoWait) {

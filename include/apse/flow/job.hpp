@@ -129,9 +129,10 @@ class job {
   job& operator=(job&& other) noexcept;
   ~job();
 
-  /// `next` returns each item as a std::optional<T>, or as a pointer to a T that outlives the run,
-  /// and nothing at the end. It is called on the host, for one item at a time. If it takes an
-  /// std::int64_t it is given the item's number; numbers are dealt among the locales by their GPUs.
+  /// `next` returns each item as a std::optional<T>, a smart pointer, or a pointer to a T that
+  /// outlives the run, and nothing at the end. It is called on the host, for one item at a time. If
+  /// it takes an std::int64_t it is given the item's number; numbers are dealt among the locales by
+  /// their GPUs.
   template <class Next>
   void source(const std::string& name, Next next) {
     const auto pull = [body = std::make_shared<Next>(std::move(next))](std::int64_t number) {
@@ -148,6 +149,8 @@ class job {
                  if (!found) return nullptr;
                  if constexpr (std::is_pointer_v<decltype(found)>) {
                    return {detail::product{}, found};
+                 } else if constexpr (std::is_convertible_v<decltype(found), detail::product>) {
+                   return found;
                  } else {
                    return std::make_shared<const T>(std::move(*found));
                  }

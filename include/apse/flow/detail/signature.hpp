@@ -87,8 +87,11 @@ port port_of() {
   static_assert(kVersion == version::gpu || !device_form<T>, "a CPU version uses the host form");
   port it{&typeid(host), &typeid(T)};
   if constexpr (device_form<T> && kIsInput) {
-    if constexpr (requires(const host& from) { T::from_host(from); })
+    if constexpr (requires(const host& from) { T::from_host(from); }) {
+      static_assert(std::is_same_v<decltype(T::from_host(as<host>(nullptr))), T>,
+                    "from_host() returns the GPU's form");
       it.cross = [](const void* from) { return detail::pack(T::from_host(as<host>(from))); };
+    }
   } else if constexpr (device_form<T>) {
     if constexpr (requires(const T& from) { from.to_host(); }) {
       static_assert(std::is_same_v<eventual_t<decltype(as<T>(nullptr).to_host())>, host>,
