@@ -20,8 +20,7 @@ nqueens::Counts solve(int queens) {
       apse::all_gpus(),
       {.least_steal = nqueens::kLeastSteal,
        .on_progress = [&](std::uint64_t done) { progress.update(done); }}};
-  pool.deal(frontier.boards);
-  return nqueens::Counts{.tree = frontier.tree} + nqueens::search(pool);
+  return nqueens::Counts{.tree = frontier.tree} + nqueens::search(pool, frontier.boards);
 }
 
 void solve_and_print(int queens, bool json) {

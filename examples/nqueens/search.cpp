@@ -40,8 +40,9 @@ Frontier fill_first_columns(int queens) {
   return frontier;
 }
 
-Counts search(apse::dist::work_pool<Board>& pool) {
-  const auto found = pool.run([](apse::dist::worker<Board>& self) { return work(self); });
+Counts search(apse::dist::work_pool<Board>& pool, const std::vector<Board>& boards) {
+  const auto found =
+      pool.deal_and_run(boards, [](apse::dist::worker<Board>& self) { return work(self); });
   return std::accumulate(found.begin(), found.end(), Counts{});
 }
 

@@ -23,7 +23,7 @@ struct Frontier {
 /// `queens` is from 1 to kMaxQueens.
 Frontier fill_first_columns(int queens);
 
-/// Counts what lies below the boards in the pool.
-Counts search(apse::dist::work_pool<Board>& pool);
+/// Counts what lies below the boards, with the pool's workers.
+Counts search(apse::dist::work_pool<Board>& pool, const std::vector<Board>& boards);
 
 }  // namespace nqueens

@@ -18,10 +18,19 @@ struct DestroyGraph {
 };
 using OwnedGraph = std::unique_ptr<CUgraph_st, DestroyGraph>;
 
+bool offers_early_start(const Tape::Kernel& kernel) {
+  const auto& grid = kernel.shape.grid;
+  return kernel.starts_early && std::uint64_t{grid[0]} * grid[1] * grid[2] <= APSE_MAX_EARLY_BLOCKS;
+}
+
 bool is_same_step(const Tape::Command& a, const Tape::Command& b) {
   const auto* const kernel = std::get_if<Tape::Kernel>(&a);
-  return a.index() == b.index() &&
-         (kernel == nullptr || kernel->function == std::get<Tape::Kernel>(b).function);
+  if (a.index() != b.index()) return false;
+  if (kernel == nullptr) return true;
+  const auto& other = std::get<Tape::Kernel>(b);
+  // One that has outgrown its early start needs another kind of edge.
+  return kernel->function == other.function &&
+         offers_early_start(*kernel) == offers_early_start(other);
 }
 
 /// Whether all that may differ is a kernel's grid and arguments, which can be set one node at a
@@ -34,14 +43,8 @@ bool differs_little(const Tape::Command& a, const Tape::Command& b) {
   return std::ranges::equal(before.block, after.block) && before.shared_bytes == after.shared_bytes;
 }
 
-/// Only a small kernel may, as its blocks occupy the GPU for as long as the one before it runs.
 bool may_start_early(const Tape::Kernel& kernel, const Tape::Command& before) {
-  constexpr std::uint64_t kMostBlocks = 8;
-  const auto& grid = kernel.shape.grid;
-  if (!kernel.starts_early || !std::holds_alternative<Tape::Kernel>(before) ||
-      std::uint64_t{grid[0]} * grid[1] * grid[2] > kMostBlocks) {
-    return false;
-  }
+  if (!offers_early_start(kernel) || !std::holds_alternative<Tape::Kernel>(before)) return false;
   int architecture = 0;
   driver().FuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION,
                             static_cast<CUfunction>(kernel.function));

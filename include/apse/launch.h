@@ -31,11 +31,14 @@ typedef struct apse_block {
  */
 typedef void (*apse_host_entry)(const apse_block* block, void* const* args);
 
+/** Few, since they occupy the GPU for as long as the kernel before them runs. */
+#define APSE_MAX_EARLY_BLOCKS 8
+
 enum {
   APSE_KERNEL_PRELOAD = 1, /**< Load it on every GPU in apse_init(), or now if Apse is running. */
   /**
-   * Where its CUDA code is for compute_90 or later, every thread begins with `griddepcontrol.wait`.
-   * A graph may then start it while the kernel before it ends.
+   * In grids of up to APSE_MAX_EARLY_BLOCKS, its CUDA code for compute_90 or later begins with
+   * `griddepcontrol.wait`. A graph may then start it while the kernel before it ends.
    */
   APSE_KERNEL_STARTS_EARLY = 2
 };

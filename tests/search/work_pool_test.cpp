@@ -76,8 +76,8 @@ Items visit_tree(Worker& self, std::int64_t most) {
   return visited;
 }
 
-std::vector<Items> search(Pool& pool, std::int64_t most) {
-  return pool.run([most](Worker& self) { return visit_tree(self, most); });
+std::vector<Items> search(Pool& pool, std::int64_t most, const Items& dealt = {}) {
+  return pool.deal_and_run(dealt, [most](Worker& self) { return visit_tree(self, most); });
 }
 
 Items whole_tree(Item root) {
@@ -196,8 +196,7 @@ TEST(WorkPool, TakesTheNewestAndPushesPartOfAnArray) {
 
 TEST(WorkPool, DealsInTurnAndLeavesSmallPoolsAlone) {
   Pool pool{{all_gpus().front(), all_hosts().back()}, {.least_steal = 2}};
-  pool.deal(Items{26, 256 + 26, 512 + 26, 768 + 26, 1024 + 26});
-  EXPECT_EQ(search(pool, 10),
+  EXPECT_EQ(search(pool, 10, {26, 256 + 26, 512 + 26, 768 + 26, 1024 + 26}),
             (std::vector<Items>{{26, 512 + 26, 1024 + 26}, {256 + 26, 768 + 26}}));
 }
 

@@ -67,6 +67,8 @@ struct mail {
   /// Merges the blocks' results in their order. A loop that is slow, or has failed, is waited for.
   static Result collect(const apse_mailbox& box, std::size_t blocks) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds{50};
+    // A line that the CPU reads costs the GPU more to write, so it first watches the last alone.
+    await(box.words + blocks * word_count - 1, box.ticket, deadline);
     Result total{};
     for (const std::uint64_t* word = box.words; word < box.words + blocks * word_count;) {
       std::uint32_t parts[word_count];  // NOLINT(*-c-arrays)

@@ -48,7 +48,7 @@ class work_pool {
  public:
   /// Hosts and GPUs of any locales. One that is listed twice gets two workers.
   explicit work_pool(std::vector<place> places, work_pool_options options = {})
-      : places_{std::move(places)}, options_{std::move(options)}, seeds_(places_.size()) {
+      : places_{std::move(places)}, options_{std::move(options)} {
     if (places_.empty()) throw error{APSE_ERR_INVALID, "work_pool: the list of places is empty"};
     if (options_.least_steal < 1) {
       throw error{APSE_ERR_INVALID, "work_pool: least_steal is " +
@@ -57,22 +57,8 @@ class work_pool {
   }
 
   /// Gives items to the first worker of the next run.
-  void push(const T& item) { seeds_.front().push_back(item); }
-  void push(std::span<const T> items) {
-    seeds_.front().insert(seeds_.front().end(), items.begin(), items.end());
-  }
-
-  /// Gives items to all workers in turn, which is fair if neighbours cost alike.
-  void deal(std::span<const T> items) {
-    coforall(std::ssize(seeds_), [&](std::int64_t index) {
-      const auto first = static_cast<std::size_t>(index);
-      // On the stack, as the neighbours in `seeds_` share a cache line.
-      std::vector<T> hand = std::move(seeds_[first]);
-      hand.reserve(hand.size() + items.size() / seeds_.size() + 1);
-      for (std::size_t i = first; i < items.size(); i += seeds_.size()) hand.push_back(items[i]);
-      seeds_[first] = std::move(hand);
-    });
-  }
+  void push(const T& item) { seeds_.push_back(item); }
+  void push(std::span<const T> items) { seeds_.insert(seeds_.end(), items.begin(), items.end()); }
 
   /// Runs `body(worker<T>&, args...)` at each place, all at once, as coforall_on() would and under
   /// its rules for other locales. Returns when all have, with their results in the same order if
@@ -82,10 +68,17 @@ class work_pool {
   /// soon as one body returns or throws; what is left is dropped, and errors come as task_errors.
   template <class Body, class... Args>
   auto run(const Body& body, const Args&... args) {
+    return deal_and_run({}, body, args...);
+  }
+
+  /// Likewise, once `items` have gone to all workers in turn, which is fair if neighbours cost
+  /// alike.
+  template <class Body, class... Args>
+  auto deal_and_run(std::span<const T> items, const Body& body, const Args&... args) {
     using result = std::invoke_result_t<const Body&, worker<T>&, const Args&...>;
     using value = std::conditional_t<std::is_void_v<result>, std::monostate, result>;
 
-    auto seeds = std::exchange(seeds_, std::vector<std::vector<T>>(places_.size()));
+    std::vector<T> seeds = std::exchange(seeds_, {});
     statistics_.assign(places_.size(), {});
     const detail::replicas<crew> crews{locales_, places_,
                                        static_cast<std::size_t>(options_.least_steal)};
@@ -94,7 +87,10 @@ class work_pool {
       const place where = places_[index];
       if (where.is_gpu() && where.locale() == here().locale()) check(apse_work_for(where));
       const shift<Body, value> work{crews.get(), static_cast<std::int64_t>(index), body};
-      auto [ended, found] = on(where, work, std::move(seeds[index]), args...);
+      std::vector<T> hand = index == 0 ? std::move(seeds) : std::vector<T>{};
+      hand.reserve(hand.size() + items.size() / places_.size() + 1);
+      for (std::size_t i = index; i < items.size(); i += places_.size()) hand.push_back(items[i]);
+      auto [ended, found] = on(where, work, std::move(hand), args...);
       statistics_[index] = ended.statistics;
       slots[index].emplace(std::move(found));
       if (ended.is_early) crew::end_everywhere(crews.get(), locales_);
@@ -185,7 +181,7 @@ class work_pool {
   std::vector<place> places_;
   std::vector<std::int32_t> locales_ = detail::locales_in(places_);
   work_pool_options options_;
-  std::vector<std::vector<T>> seeds_;
+  std::vector<T> seeds_;
   std::vector<worker_statistics> statistics_;
 };
 

@@ -53,8 +53,7 @@ Run by_apse(const Trial& trial) {
   return [&trial, problem = Problem{trial}] {
     const Clock::time_point start = Clock::now();
     apse::dist::work_pool<Board> pool{trial.gpus, {.least_steal = nqueens::kLeastSteal}};
-    pool.deal(problem.boards);
-    const Counts found = nqueens::search(pool);
+    const Counts found = nqueens::search(pool, problem.boards);
     return problem.checked(found, seconds_since(start));
   };
 }
