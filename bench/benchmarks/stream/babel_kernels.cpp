@@ -73,10 +73,10 @@ double run_by_forall(Step step, Arrays& arrays) {
       apse::forall(n, apse::with(dot), [=] APSE_KERNEL(std::int64_t i, apse::sum<double> & own) {
         own += a[i] * b[i];
       });
-      break;
+      return dot.value();
   }
   apse::fence();
-  return dot.value();
+  return 0;
 }
 
 #if APSE_BENCH_VENDOR

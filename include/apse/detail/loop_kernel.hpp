@@ -52,10 +52,10 @@ constexpr bool has_device_code() {
 }
 
 /// Each statically linked CUDA runtime knows only its own kernels, so every binary needs its own.
-[[gnu::visibility("hidden")]] inline void* find_device_code(void* finder) {
-  const void* const global_function = reinterpret_cast<device_entry_finder>(finder)();
+[[gnu::visibility("hidden")]] inline void* find_device_code(void* global_function) {
   cudaKernel_t kernel = nullptr;
-  if (cudaGetKernel(&kernel, global_function) == cudaSuccess) return kernel;
+  if (cudaGetKernel(&kernel, static_cast<const void*>(global_function)) == cudaSuccess)
+    return kernel;
   static_cast<void>(cudaGetLastError());
   return nullptr;
 }
@@ -69,10 +69,14 @@ constexpr bool has_device_code() {
          (std::is_standard_layout_v<Body> || !is_lambda<Body>());
 }
 
-inline void* find_device_code(void* finder) {
-  return reinterpret_cast<device_entry_finder>(finder)();
-}
+inline void* find_device_code(void* global_function) { return global_function; }
 inline constexpr apse_backend device_backend = APSE_BACKEND_HIP;
+#endif
+
+#ifdef APSE_DETAIL_DEVICE_COMPILER
+[[gnu::visibility("hidden")]] inline void* find_loop_code(void* finder) {
+  return find_device_code(reinterpret_cast<device_entry_finder>(finder)());
+}
 #endif
 
 /// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
@@ -105,7 +109,7 @@ class loop_kernel {
     info.host_entry = cpu_entry<Walk, Body, Outputs...>::run;
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
-      info.find_device_code = find_device_code;
+      info.find_device_code = find_loop_code;
       info.context = reinterpret_cast<void*>(finder_of_device_entry<Walk, Body, Outputs...>());
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY;

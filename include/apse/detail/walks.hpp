@@ -56,8 +56,10 @@ struct line_walk : walk<1> {
 
   [[nodiscard]] apse_shape lay_out(const grid_wishes& wishes) const {
     const std::uint64_t blocks = divide_up(space.size(), wishes.threads);
-    // A second round spreads a thread's cost of starting, once there are blocks to spare.
-    const std::uint64_t usual = blocks >= wishes.compute_units * 128 ? 2 : 1;
+    // More rounds spread a thread's cost of starting, once there are blocks to spare. That counts
+    // most while the data is likely to fit the cache.
+    const std::uint64_t load = blocks / wishes.compute_units;
+    const std::uint64_t usual = load >= 128 ? 2 : load >= 24 ? 4 : 1;
     const std::uint64_t per_thread = wishes.per_thread > 0 ? wishes.per_thread : usual;
     return wishes.line_of(per_thread > 1 ? divide_up(blocks, per_thread) : blocks);
   }
@@ -177,7 +179,9 @@ struct sweep_walk : walk<N> {
   static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_wishes& wishes) {
     const std::uint64_t units = wishes.compute_units;
     const std::uint64_t load = blocks / units;
-    return std::min(blocks, units * (load >= 2048 ? 16 : load >= 64 ? 8 : 2));
+    if (load >= 64) return units * (load >= 2048 ? 16 : 8);
+    // Rounds in multiples of 4 leave the unrolled loop no remainder.
+    return load < 4 ? std::min(blocks, units) : divide_up(blocks, 4 * divide_up(blocks, 4 * units));
   }
 };
 
