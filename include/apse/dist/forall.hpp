@@ -13,7 +13,6 @@
 #pragma once
 
 #include <apse/array.hpp>
-#include <apse/dist/detail/halo_copy.hpp>
 #include <apse/dist/detail/part_job.hpp>
 #include <apse/dist/detail/per_locale.hpp>
 #include <apse/dist/domain.hpp>
@@ -30,6 +29,20 @@
 
 namespace apse::dist {
 namespace detail {
+
+/// Runs `prepare(job)` at each job's place, and then what that returned on each of its boxes.
+template <int N, class Job, class Prepare>
+void run_jobs(const std::vector<Job>& jobs, const Prepare& prepare) {
+  std::vector<ready_part<N>> parts;
+  parts.reserve(jobs.size());
+  for (const Job& job : jobs) {
+    const event prepared = begin_on(job.where(), [&] {
+      parts.push_back({&job.work, prepare(job)});
+    });
+    parts.back().prepared = prepared;
+  }
+  run_parts(std::move(parts));
+}
 
 template <std::size_t kNext = 0, class Totals, class... Reducers>
 void merge(Totals& totals, const std::tuple<Reducers...>& parts) {
@@ -57,20 +70,6 @@ class result_slots {
 };
 
 inline namespace APSE_DETAIL_COMPILER {
-
-/// Runs `prepare(job)` at each job's place, and then what that returned on each of its boxes.
-template <int N, class Job, class Prepare>
-void run_jobs(const std::vector<Job>& jobs, const Prepare& prepare) {
-  std::vector<ready_part<N>> parts;
-  parts.reserve(jobs.size());
-  for (const Job& job : jobs) {
-    const event prepared = begin_on(job.where(), [&] {
-      parts.push_back({&job.work, prepare(job), fetch_halo<N>});
-    });
-    parts.back().prepared = prepared;
-  }
-  run_parts(std::move(parts));
-}
 
 template <int N, class Job, class Body>
 struct visit_parts {

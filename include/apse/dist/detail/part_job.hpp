@@ -68,8 +68,7 @@ template <int N>
 struct ready_part {
   const part_work<N>* work;
   std::function<void(const apse::domain<N>&)> run_box;
-  void (*fetch)(const transfer<N>&);  ///< For a halo's box on a near GPU.
-  event prepared{};                   ///< Of what was queued while `run_box` was made.
+  event prepared{};  ///< Of what was queued while `run_box` was made.
   std::vector<event> arrivals{};
 
   /// On a host the box may be touched at once, through a raw pointer.
@@ -93,7 +92,7 @@ struct ready_part {
     if (work->incoming.empty()) return;
     begin_on(work->own.where, [&] {
       for (const transfer<N>& each : work->incoming) {
-        if (each.is_between_near_gpus()) fetch(each);
+        if (each.is_between_near_gpus()) apse::detail::copy(each.to, each.from);
       }
       come_after(prepared);
       for (const event arrival : arrivals) come_after(arrival);
