@@ -30,9 +30,9 @@ struct Series {
 
 struct Lines {
   std::string x_title;
-  bool is_x_linear;
+  bool is_x_linear = false;
   /// Rates start at zero. Times may span decades.
-  bool is_rate;
+  bool is_rate = false;
   std::vector<Tick> x_ticks{};
   std::vector<Series> series{};
 };

@@ -72,7 +72,7 @@ APSE_KERNEL inline Counts search_below(Board start) {
 /// The kernel: each iteration adds what lies below one board to `total`.
 struct CountBelow {
   apse::view<const Board> boards;
-  Counts* total;
+  Counts* total = nullptr;
 
   APSE_KERNEL void operator()(std::int64_t i) const {
     const Counts below = search_below(boards[i]);

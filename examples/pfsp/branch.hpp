@@ -38,8 +38,8 @@ struct Tally {
 
 /// One iteration for each parent: what all its children have in common.
 struct FindFronts {
-  const Instance* instance;
-  Front empty;
+  const Instance* instance = nullptr;
+  Front empty{};
   apse::view<const Node> parents;
   apse::view<Front> fronts;
 
@@ -53,13 +53,13 @@ struct FindFronts {
 
 /// One iteration for each parent and job.
 struct Branch {
-  const Instance* instance;
+  const Instance* instance = nullptr;
   apse::view<const MachinePair> pairs;
-  Time best;
+  Time best = 0;
   apse::view<const Node> parents;
   apse::view<const Front> fronts;
   apse::view<Node> children;
-  Tally* tally;
+  Tally* tally = nullptr;
 
   APSE_KERNEL void operator()(std::int64_t i) const {
     const auto index = static_cast<unsigned>(i) / instance->jobs;

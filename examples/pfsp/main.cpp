@@ -189,6 +189,7 @@ void run(const Options& options) {
 }  // namespace
 }  // namespace pfsp
 
+// NOLINTNEXTLINE(bugprone-exception-escape): program::run() catches what the lambdas throw
 int main(int argc, char** argv) {
   pfsp::Options options;
   const auto add_options = [&](CLI::App& app) {

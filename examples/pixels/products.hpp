@@ -50,6 +50,7 @@ struct Clusters {
 struct Hit {
   std::uint32_t module, x, y, charge;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it misreads the comparison with 0
   auto operator<=>(const Hit&) const = default;
 };
 

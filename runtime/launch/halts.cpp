@@ -17,6 +17,7 @@ constexpr std::size_t kWordsInAPage = 64;
 /// With this many words in use, the driver is asked about the oldest.
 constexpr std::size_t kWordsBeforePolling = 256;
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the record may be written
 apse_halt_record& record_around(std::uint64_t* word) {
   return *reinterpret_cast<apse_halt_record*>(word);
 }
@@ -71,6 +72,7 @@ Halts::Watch& Halts::watch_for(const apse_kernel& kernel, int sublocale) {
   return watch;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): atomic_ref needs it so
 std::optional<LastError> Halts::read(std::uint64_t* word,
                                      const std::shared_ptr<const std::string>& kernel,
                                      int sublocale) {

@@ -30,9 +30,9 @@ CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, 
                                 CUgraph* /*graph*/, const CUgraphNode** ends,
                                 const CUgraphEdgeData** /*edges*/, std::size_t* count) {
   return serve([&] {
-    static const CUgraphNode kAnyNode = nullptr;
+    static CUgraphNode any_node = nullptr;
     *count = capturing_stream(handle).queued.empty() ? 0 : 1;
-    *ends = &kAnyNode;
+    *ends = &any_node;
     *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
   });
 }
