@@ -26,7 +26,7 @@ target_include_directories(apse_bench_reports PUBLIC . PRIVATE ${PROJECT_SOURCE_
 target_link_libraries(apse_bench_reports PUBLIC apse_headers fmt::fmt nlohmann_json::nlohmann_json)
 
 add_executable(apse-bench main.cpp harness/benchmark.cpp harness/machine.cpp harness/measure.cpp
-                          harness/session.cpp)
+                          harness/runner.cpp)
 target_link_libraries(apse-bench PRIVATE apse_bench_settings apse_program Apse::chapel Threads::Threads
   nlohmann_json::nlohmann_json $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch>)
 target_link_libraries(apse-bench PRIVATE apse_bench_reports apse_gups apse_transpose apse_stencil)

@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-#include "harness/session.hpp"
+#include "harness/runner.hpp"
 #include "program.hpp"
 #include "report/report.hpp"
 
@@ -86,7 +86,7 @@ void run(const Options& options) {
   bench::Wishes wishes{.repeat = options.repeat};
   if (options.gpus) wishes.gpus = bench::parse_gpu_counts(*options.gpus);
   if (options.sizes) wishes.sizes = bench::parse_sizes(*options.sizes);
-  bench::run_session({options.words, wishes, options.quick, options.json, options.out});
+  bench::run_plan({options.words, wishes, options.quick, options.json, options.out});
 }
 
 }  // namespace

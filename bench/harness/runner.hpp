@@ -20,7 +20,7 @@ struct Plan {
 /// Every locale calls it. A benchmark that fails is recorded and the rest still run; this then
 /// throws at the end. The files are brought up to date after each benchmark, in case the next ends
 /// the process. An unknown name throws std::invalid_argument.
-void run_session(const Plan& plan);
+void run_plan(const Plan& plan);
 
 /// Of all benchmarks, in a line.
 std::string benchmark_names();

@@ -1,4 +1,4 @@
-#include "harness/session.hpp"
+#include "harness/runner.hpp"
 
 #include <fmt/core.h>
 
@@ -36,9 +36,9 @@ std::vector<std::string> choose_benchmarks(const std::vector<std::string>& wante
   return ordered;
 }
 
-class Session {
+class Runner {
  public:
-  Session(const Plan& plan, const Machine& machine)
+  Runner(const Plan& plan, const Machine& machine)
       : plan_{plan},
         context_{machine, plan.quick, [this](const Result& result) { take(result); }, plan.wishes},
         report_{{machine.card, apse_backend_name(machine.backend), apse_version(), machine.cpus,
@@ -107,10 +107,10 @@ class Session {
 
 }  // namespace
 
-void run_session(const Plan& plan) {
+void run_plan(const Plan& plan) {
   const std::vector<std::string> names = choose_benchmarks(plan.names);
   override_repeats(plan.wishes.repeat);
-  Session{plan, survey_machine()}.run(names);
+  Runner{plan, survey_machine()}.run(names);
 }
 
 std::string benchmark_names() {
