@@ -385,11 +385,11 @@ TEST_F(Algorithm, WarmCallsNeitherAllocateNorLoad) {
 }
 
 TEST_F(Algorithm, WithoutKernelsTheHostStandsIn) {
-  // The pack kernel is loaded first, and then the algorithms'.
+  // The two pack kernels are loaded first, and then the algorithms'.
   const Call load = runs_on_cpu() ? Call::load : Call::load_module;
-  probe.before(load, [this, load] {
-    probe.fail_next(load, APSE_ERR_INVALID);
-    impl::fail(APSE_ERR_INVALID, "a planted failure");
+  int loads = 0;
+  probe.before(load, [&] {
+    if (++loads <= 3) impl::fail(APSE_ERR_INVALID, "a planted failure");
   });
   restart([](apse_config& config) { config.sublocales = 1; });
   probe.before(load, {});
