@@ -31,6 +31,17 @@ function(apse_test name program)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 600)
 endfunction()
 
+# apse_backend_tests(<name> <program> <sublocales>...): a run on each back end with each number of
+# GPU sublocales, called <name>.<back end>.<sublocales>.
+function(apse_backend_tests name program)
+  foreach(backend IN LISTS APSE_TEST_BACKENDS)
+    foreach(sublocales IN LISTS ARGN)
+      apse_test(${name}.${backend}.${sublocales} ${program}
+                APSE_BACKEND=${backend} APSE_SUBLOCALES=${sublocales})
+    endforeach()
+  endforeach()
+endfunction()
+
 add_subdirectory(abi)
 add_subdirectory(suite)
 add_subdirectory(chain)

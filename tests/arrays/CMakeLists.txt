@@ -9,6 +9,4 @@ if(APSE_HAS_CUDA)
   apse_kernels(apse-array-tests thrust_test.cpp)
 endif()
 
-foreach(backend IN LISTS APSE_TEST_BACKENDS)
-  apse_test(arrays.${backend} apse-array-tests APSE_BACKEND=${backend} APSE_SUBLOCALES=4)
-endforeach()
+apse_backend_tests(arrays apse-array-tests 4)

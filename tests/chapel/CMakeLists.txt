@@ -31,9 +31,7 @@ endforeach()
 add_executable(apse-chapel-alone alone.c)
 target_link_libraries(apse-chapel-alone PRIVATE Apse::chapel)
 
-foreach(backend IN LISTS APSE_TEST_BACKENDS)
-  apse_test(chapel.${backend} apse-chapel-tests APSE_BACKEND=${backend} APSE_SUBLOCALES=2)
-endforeach()
+apse_backend_tests(chapel apse-chapel-tests 2)
 add_test(NAME chapel.StandsAlone
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_alone.sh $<TARGET_FILE:apse-chapel-alone>)
 add_test(NAME chapel.Exports

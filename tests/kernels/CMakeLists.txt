@@ -7,9 +7,4 @@ if(NOT APSE_SANITIZE)
   set_source_files_properties(loop_test.cpp PROPERTIES COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-O1>)
 endif()
 
-foreach(backend IN LISTS APSE_TEST_BACKENDS)
-  foreach(sublocales 1 4)
-    apse_test(kernels.${backend}.${sublocales} apse-kernel-tests
-              APSE_BACKEND=${backend} APSE_SUBLOCALES=${sublocales})
-  endforeach()
-endforeach()
+apse_backend_tests(kernels apse-kernel-tests 1 4)

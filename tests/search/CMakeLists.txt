@@ -7,6 +7,4 @@ if(APSE_PROGRAMS)
   target_link_libraries(apse-search PRIVATE pfsp_search)
 endif()
 
-foreach(backend IN LISTS APSE_TEST_BACKENDS)
-  apse_test(search.${backend} apse-search APSE_BACKEND=${backend} APSE_SUBLOCALES=3)
-endforeach()
+apse_backend_tests(search apse-search 3)

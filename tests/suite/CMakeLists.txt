@@ -10,9 +10,4 @@ target_sources(apse-suite PRIVATE
 apse_kernels(apse-suite arguments_test.cpp forall_test.cpp)
 apse_kernels(apse-suite object_test.cpp)
 
-foreach(backend IN LISTS APSE_TEST_BACKENDS)
-  foreach(sublocales 1 4)
-    apse_test(suite.${backend}.${sublocales} apse-suite
-              APSE_BACKEND=${backend} APSE_SUBLOCALES=${sublocales})
-  endforeach()
-endforeach()
+apse_backend_tests(suite apse-suite 1 4)
