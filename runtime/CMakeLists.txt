@@ -1,7 +1,7 @@
 target_sources(apse_objects PRIVATE
   abi/base.cpp abi/event.cpp abi/guard.cpp abi/info.cpp abi/image.cpp abi/init.cpp abi/launch.cpp abi/memory.cpp
   abi/scheduler.cpp abi/stream.cpp abi/task.cpp abi/transfer.cpp
-  config/parse.cpp config/settings.cpp
+  config/settings.cpp
   diag/last_error.cpp
   launch/argument_ring.cpp launch/checks.cpp launch/halts.cpp launch/image.cpp launch/kernel.cpp
   launch/launcher.cpp launch/marshaller.cpp launch/reduction.cpp launch/references.cpp

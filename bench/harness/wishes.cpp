@@ -10,8 +10,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "base/parse.hpp"
 #include "base/units.hpp"
-#include "runtime/config/parse.hpp"
 
 namespace bench {
 namespace {

@@ -10,9 +10,9 @@
 #include <set>
 #include <utility>
 
+#include "base/parse.hpp"
 #include "harness/wishes.hpp"
 #include "report/wording.hpp"
-#include "runtime/config/parse.hpp"
 
 namespace bench {
 namespace {

@@ -2,7 +2,7 @@
 add_library(apse-chapel SHARED
   algorithms.cpp attributes.cpp copies.cpp defaults.cpp diagnostics.cpp host_heap.cpp
   image_pool.cpp kernel_cfg.cpp launch.cpp memory.cpp node.cpp private_objects.cpp puts_and_gets.cpp
-  start.cpp task.cpp ../config/parse.cpp)
+  start.cpp task.cpp ${PROJECT_SOURCE_DIR}/base/parse.cpp)
 add_library(Apse::chapel ALIAS apse-chapel)
 target_include_directories(apse-chapel PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(apse-chapel PUBLIC apse PRIVATE fmt::fmt Threads::Threads)

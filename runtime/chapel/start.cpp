@@ -10,9 +10,9 @@
 #include <tuple>
 #include <vector>
 
+#include "base/parse.hpp"
 #include "base/scope_exit.hpp"
 #include "runtime/chapel/node.hpp"
-#include "runtime/config/parse.hpp"
 
 int chpl_gpu_num_devices = -1;
 bool chpl_gpu_debug = false;

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "base/failure.hpp"
+#include "base/parse.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "runtime/config/parse.hpp"
 
 namespace apse::impl {
 namespace {

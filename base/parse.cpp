@@ -1,4 +1,4 @@
-#include "runtime/config/parse.hpp"
+#include "base/parse.hpp"
 
 #include <cctype>
 #include <charconv>
