@@ -15,6 +15,7 @@
 
 #include <apse/algorithm.h>
 #include <apse/atomic.h>
+#include <apse/attribute.h>
 #include <apse/backend.h>
 #include <apse/base.h>
 #include <apse/collective.h>

@@ -1,6 +1,8 @@
+#include <apse/attribute.h>
 #include <apse/info.h>
 
 #include "runtime/abi/guard.hpp"
+#include "runtime/process/backend_choice.hpp"
 #include "runtime/remote/inquiry.hpp"
 
 namespace apse::impl {
@@ -45,6 +47,10 @@ APSE_API apse_status apse_get_gpu_attribute(apse_place gpu, int32_t attribute, i
     }
     required(value, "value") = *known;
   });
+}
+
+APSE_API int32_t apse_attribute_number(apse_backend backend, int32_t cuda_number) {
+  return attribute_number(backend, cuda_number);
 }
 
 APSE_API int32_t apse_peer_access(apse_place from, apse_place to) {

@@ -13,13 +13,3 @@ set_target_properties(apse-chapel PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 # A compiler that sees a weak constant beside its use may fold it.
 set_source_files_properties(defaults.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-
-# The vendors' headers, for their numbers of attributes.
-if(APSE_HAS_CUDA)
-  target_compile_definitions(apse-chapel PRIVATE APSE_HAS_CUDA)
-  target_include_directories(apse-chapel SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-endif()
-if(APSE_HAS_HIP)
-  target_compile_definitions(apse-chapel PRIVATE APSE_HAS_HIP)
-  target_link_libraries(apse-chapel PRIVATE apse_hip_headers)
-endif()

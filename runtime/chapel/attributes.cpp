@@ -1,14 +1,8 @@
 // What Chapel can ask about a GPU.
+#include <apse/attribute.h>
 #include <apse/chapel.h>
 #include <apse/info.h>
 #include <apse/launch.h>
-
-#ifdef APSE_HAS_CUDA
-#include <cuda.h>
-#endif
-#ifdef APSE_HAS_HIP
-#include <hip/hip_runtime_api.h>
-#endif
 
 #include <algorithm>
 #include <array>
@@ -20,24 +14,10 @@
 #define APSE_DEFINE_CONSTANT(NAME, cuda, hip) const int CHPL_GPU_ATTRIBUTE__##NAME = cuda;
 APSE_CHAPEL_ATTRIBUTES(APSE_DEFINE_CONSTANT)
 
-#ifdef APSE_HAS_CUDA
-#define APSE_CHECK_NUMBER(NAME, cuda, hip) static_assert(CU_DEVICE_ATTRIBUTE_##NAME == (cuda));
-APSE_CHAPEL_ATTRIBUTES(APSE_CHECK_NUMBER)
-#endif
-
 namespace apse::chapel {
 namespace {
 
-struct Attribute {
-  int cuda;
-  int hip;
-};
-
-#ifdef APSE_HAS_HIP
-#define APSE_LIST_ATTRIBUTE(NAME, cuda, hip) Attribute{cuda, hipDeviceAttribute##hip},
-#else
-#define APSE_LIST_ATTRIBUTE(NAME, cuda, hip) Attribute{cuda, -1},
-#endif
+#define APSE_LIST_ATTRIBUTE(NAME, cuda, hip) cuda,
 constexpr std::array kAttributes{APSE_CHAPEL_ATTRIBUTES(APSE_LIST_ATTRIBUTE)};
 
 /// The limits of a launch on the CPU back end. It has none of the other features.
@@ -64,16 +44,15 @@ extern "C" {
 
 int chpl_gpu_query_attribute(int gpu, int attribute) {
   const apse_place place = node().gpu(gpu);
-  const auto* const known = std::find_if(kAttributes.begin(), kAttributes.end(),
-                                         [&](Attribute each) { return each.cuda == attribute; });
-  if (known == kAttributes.end()) fatal({}, "{} is no CHPL_GPU_ATTRIBUTE__ constant", attribute);
+  if (std::ranges::count(kAttributes, attribute) == 0)
+    fatal({}, "{} is no CHPL_GPU_ATTRIBUTE__ constant", attribute);
   // A part of a card has only its share.
   if (attribute == CHPL_GPU_ATTRIBUTE__MULTIPROCESSOR_COUNT) return info_of(place).compute_units;
   const apse_backend backend = apse_active_backend();
   if (backend == APSE_BACKEND_CPU) return cpu_attribute(attribute);
   std::int32_t value = 0;
   const apse_status status =
-      apse_get_gpu_attribute(place, backend == APSE_BACKEND_HIP ? known->hip : known->cuda, &value);
+      apse_get_gpu_attribute(place, apse_attribute_number(backend, attribute), &value);
   if (status == APSE_ERR_UNSUPPORTED) return 0;
   check(status);
   return value;

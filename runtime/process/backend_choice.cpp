@@ -28,6 +28,16 @@ bool is_built(apse_backend backend) {
   return backend == APSE_BACKEND_CPU || starter_of(backend) != nullptr;
 }
 
+int attribute_number([[maybe_unused]] apse_backend backend, [[maybe_unused]] int cuda_number) {
+#ifdef APSE_HAS_CUDA
+  if (backend == APSE_BACKEND_CUDA) return gpu::cuda_attribute(cuda_number);
+#endif
+#ifdef APSE_HAS_HIP
+  if (backend == APSE_BACKEND_HIP) return gpu::hip_attribute(cuda_number);
+#endif
+  return -1;
+}
+
 BackendChoice choose_backend(apse_backend wanted,
                              const std::function<std::unique_ptr<gpu::Backend>()>& start_cpu) {
   BackendChoice choice;

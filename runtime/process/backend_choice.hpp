@@ -11,6 +11,8 @@
 namespace apse::impl {
 
 [[nodiscard]] bool is_built(apse_backend backend);
+/// As apse_attribute_number().
+[[nodiscard]] int attribute_number(apse_backend backend, int cuda_number);
 
 struct BackendChoice {
   std::unique_ptr<gpu::Backend> backend;

@@ -1,5 +1,6 @@
 #include <apse/info.h>
 
+#include <set>
 #include <utility>
 
 #include "tests/chapel/program.hpp"
@@ -26,6 +27,22 @@ TEST_F(Device, AnswersForEveryAttribute) {
             first_gpu().compute_units);
   EXPECT_EQ(chpl_gpu_query_attribute(0, CHPL_GPU_ATTRIBUTE__WARP_SIZE) >= 32, !is_cpu());
   EXPECT_EQ(chpl_gpu_device_clock_rate(0) > 100'000, !is_cpu());
+}
+
+TEST_F(Device, EachVendorHasItsOwnNumberForEveryAttribute) {
+#define LIST(NAME, cuda, hip) cuda,
+  const std::set<int> listed{APSE_GPU_ATTRIBUTES(LIST)};
+#undef LIST
+  for (const apse_backend vendor : {APSE_BACKEND_CUDA, APSE_BACKEND_HIP}) {
+    std::set<int> numbers;
+    for (const int each : listed) numbers.insert(apse_attribute_number(vendor, each));
+    const bool is_built = apse_backend_built(vendor) == 1;
+    EXPECT_EQ(numbers.size(), is_built ? listed.size() : 1);
+    EXPECT_EQ(numbers.contains(-1), !is_built);
+    EXPECT_EQ(numbers == listed, is_built && vendor == APSE_BACKEND_CUDA);
+    EXPECT_EQ(apse_attribute_number(vendor, 15), -1);
+  }
+  EXPECT_EQ(apse_attribute_number(APSE_BACKEND_CPU, 1), -1);
 }
 
 TEST_F(Device, HasAName) {
