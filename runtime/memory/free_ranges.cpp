@@ -22,8 +22,6 @@ void FreeRanges::remove(Range range) {
   insert({range.end, whole.end});
 }
 
-bool FreeRanges::covers(Range range) const { return at_or_before(range.begin).contains(range); }
-
 std::optional<Range> FreeRanges::take(std::size_t bytes, std::size_t alignment) {
   for (auto found = by_size_.from({bytes, 0}); found;
        found = by_size_.from({found->first, found->second + 1})) {

@@ -17,7 +17,6 @@ class FreeRanges {
   void add(Range range);
   /// `range` must lie within one range of the set.
   void remove(Range range);
-  [[nodiscard]] bool covers(Range range) const;
 
   /// Removes the start of the smallest range that has aligned room, and the lowest of those.
   std::optional<Range> take(std::size_t bytes, std::size_t alignment);
