@@ -43,6 +43,7 @@ function(apse_backend_tests name program)
 endfunction()
 
 add_subdirectory(abi)
+add_subdirectory(layers)
 add_subdirectory(suite)
 add_subdirectory(chain)
 add_subdirectory(arrays)
