@@ -107,30 +107,26 @@ std::optional<Stamp> Copier::copy_chunk(const Located& hull, const Box& box, End
 
 void Copier::upload_box(const Located& dst, const Box& box) {
   const int gpu = dst.space.index;
-  const auto fill_and_queue = [&](const Located& buffer, std::size_t offset) {
+  stage_upload(gpu, box.bytes(), [&](const Located& buffer, std::size_t offset) {
     const Chunk chunk{buffer, offset};
     move_slice(staging_teams_.near(gpu), packing(box, chunk.origin), chunk.slice,
                Stores::streaming);
     return queue_slice(dst, buffer, unpacking(box, chunk.origin), chunk.slice);
-  };
-  if (box.bytes() <= kOutboxBytes) {
-    fill_and_queue(outbox_slot(gpu, box.bytes()), 0);
-  } else {
-    Pipeline{timeline_, allocator_, pools_.staging_near(gpu), box.bytes()}.upload(fill_and_queue);
-  }
+  });
 }
 
 void Copier::download_box(const Located& src, const Box& box) {
   const int gpu = src.space.index;
-  Pipeline{timeline_, allocator_, pools_.staging_near(gpu), box.bytes()}.download(
-      [&](const Located& buffer, std::size_t offset) {
-        const Chunk chunk{buffer, offset};
-        return queue_slice(buffer, src, packing(box, chunk.origin), chunk.slice);
-      },
-      [&](const Located& buffer, std::size_t offset) {
-        const Chunk chunk{buffer, offset};
-        move_slice(staging_teams_.near(gpu), unpacking(box, chunk.origin), chunk.slice);
-      });
+  pipeline(gpu, box.bytes())
+      .download(
+          [&](const Located& buffer, std::size_t offset) {
+            const Chunk chunk{buffer, offset};
+            return queue_slice(buffer, src, packing(box, chunk.origin), chunk.slice);
+          },
+          [&](const Located& buffer, std::size_t offset) {
+            const Chunk chunk{buffer, offset};
+            move_slice(staging_teams_.near(gpu), unpacking(box, chunk.origin), chunk.slice);
+          });
 }
 
 void Copier::copy_box_on_host(const Located& dst, const Located& src, const Box& box) {

@@ -121,29 +121,24 @@ void Copier::move_bytes(Workers& team, Address dst, Address src, std::size_t byt
 
 void Copier::upload(const Located& dst, Address src) {
   const int gpu = dst.space.index;
-  const std::size_t bytes = dst.range.bytes();
-  const auto fill_and_queue = [&](const Located& buffer, std::size_t offset) {
+  stage_upload(gpu, dst.range.bytes(), [&](const Located& buffer, std::size_t offset) {
     move_bytes(staging_teams_.near(gpu), buffer.range.begin, src + offset, buffer.range.bytes(),
                Stores::streaming);
     return queue(dst.part(offset, buffer.range.bytes()), buffer);
-  };
-  if (bytes <= kOutboxBytes) {
-    fill_and_queue(outbox_slot(gpu, bytes), 0);
-  } else {
-    Pipeline{timeline_, allocator_, pools_.staging_near(gpu), bytes}.upload(fill_and_queue);
-  }
+  });
 }
 
 void Copier::download(Address dst, const Located& src) {
   const int gpu = src.space.index;
-  Pipeline{timeline_, allocator_, pools_.staging_near(gpu), src.range.bytes()}.download(
-      [&](const Located& buffer, std::size_t offset) {
-        return queue(buffer, src.part(offset, buffer.range.bytes()));
-      },
-      [&](const Located& buffer, std::size_t offset) {
-        move_bytes(staging_teams_.near(gpu), dst + offset, buffer.range.begin,
-                   buffer.range.bytes());
-      });
+  pipeline(gpu, src.range.bytes())
+      .download(
+          [&](const Located& buffer, std::size_t offset) {
+            return queue(buffer, src.part(offset, buffer.range.bytes()));
+          },
+          [&](const Located& buffer, std::size_t offset) {
+            move_bytes(staging_teams_.near(gpu), dst + offset, buffer.range.begin,
+                       buffer.range.bytes());
+          });
 }
 
 void Copier::copy_between_devices(const Located& dst, const Located& src) {

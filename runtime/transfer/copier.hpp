@@ -14,6 +14,7 @@
 #include "runtime/topology/staging_teams.hpp"
 #include "runtime/transfer/box_walk.hpp"
 #include "runtime/transfer/pack_kernel.hpp"
+#include "runtime/transfer/pipeline.hpp"
 
 namespace apse::impl {
 
@@ -82,6 +83,19 @@ class Copier {
   Stamp queue(const Located& dst, const Located& src);
   void queue_for_user(const Located& dst, const Located& src);
   void follow_conflicts(const Located& dst, const Located& src);
+
+  Pipeline pipeline(int gpu, std::size_t bytes) {
+    return {timeline_, allocator_, pools_.staging_near(gpu), bytes};
+  }
+  /// Gives Pipeline::upload()'s step its buffers: for a small upload, one slot of the outbox.
+  template <class Step>
+  void stage_upload(int gpu, std::size_t bytes, Step fill_and_queue) {
+    if (bytes <= kOutboxBytes) {
+      fill_and_queue(outbox_slot(gpu, bytes), 0);
+    } else {
+      pipeline(gpu, bytes).upload(fill_and_queue);
+    }
+  }
 
   Located outbox_slot(int gpu, std::size_t bytes);
   void put_small(const Located& dst, Address src);
