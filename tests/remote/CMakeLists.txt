@@ -8,6 +8,8 @@ apse_test_program(apse-remote remote_test.cpp
   order_test.cpp
   transfer_test.cpp
   mapped_test.cpp
+  mapped_fallback_test.cpp
+  mapped_lifetime_test.cpp
   atomic_test.cpp
   user_collective_test.cpp
 )
