@@ -1,0 +1,117 @@
+// How the processes of a node recognise their launcher, and meet.
+#include <sys/socket.h>
+
+#include <future>
+#include <thread>
+
+#include "base/failure.hpp"
+#include "comm/local_meeting.hpp"
+#include "tests/topology/launchers.hpp"
+
+namespace apse::test {
+namespace {
+
+using namespace std::chrono_literals;
+using impl::comm::LocalJob;
+using Lines = std::vector<std::string>;
+
+std::optional<LocalJob> job_under(const Variables& variables) {
+  const auto set = launched_with(variables);
+  return impl::comm::find_local_job();
+}
+
+std::string role_under(const Variables& variables) {
+  const std::optional<LocalJob> job = job_under(variables);
+  return job ? fmt::format("{} of {}", job->rank, job->size) : "alone";
+}
+
+TEST(Launcher, EachTellsTheLocalRankAndCount) {
+  EXPECT_EQ(role_under({}), "alone");
+  EXPECT_EQ(role_under(mpirun(1, 4)), "1 of 4");
+  EXPECT_EQ(role_under(hydra(2, 3)), "2 of 3");
+  EXPECT_EQ(role_under(srun(3, "4(x2),3,12(x10)", 1)), "3 of 4");
+  EXPECT_EQ(role_under(srun(0, "4(x2),3,12(x10)", 2)), "0 of 3");
+  EXPECT_EQ(role_under(srun(11, "4(x2),3,12(x10)", 12)), "11 of 12");
+  EXPECT_EQ(role_under(with(mpirun(1, 4), srun(0, "1(x8)"))), "1 of 4");
+}
+
+TEST(Launcher, AShellInAnAllocationIsNone) {
+  EXPECT_EQ(role_under({{"SLURM_JOB_ID", "7"},
+                        {"SLURM_NODEID", "0"},
+                        {"SLURM_LOCALID", "0"},
+                        {"SLURM_NTASKS", "8"},
+                        {"SLURM_TASKS_PER_NODE", "4(x2)"}}),
+            "alone");
+  EXPECT_EQ(role_under(srun(0, "4", 0, "4294967290")), "alone");
+}
+
+TEST(Launcher, NonsenseIsNone) {
+  for (const Variables& nonsense :
+       {mpirun(4, 4), mpirun(-1, 4), mpirun(0, 2'000'000'000), hydra(0, 0), srun(0, "4(x2)", 2),
+        srun(0, "4(x"), srun(0, "4(x)"), srun(0, "four"), srun(0, "")}) {
+    EXPECT_EQ(role_under(nonsense), "alone");
+  }
+}
+
+TEST(Launcher, AJobsRanksShareAnIdThatOtherJobsLack) {
+  const auto id = [](const Variables& variables) { return job_under(variables).value().id; };
+  EXPECT_EQ(id(mpirun(0, 2)), id(mpirun(1, 2)));
+  EXPECT_NE(id(mpirun(0, 2)), id(mpirun(0, 2, "another")));
+  EXPECT_EQ(id(srun(0, "2")), id(srun(1, "2")));
+  EXPECT_NE(id(srun(0, "2")), id(srun(0, "2", 0, "1")));
+
+  std::array<int, 2> link{};
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, link.data()), 0);
+  EXPECT_EQ(id(with(hydra(0, 2), {{"PMI_FD", std::to_string(link[0])}})),
+            fmt::format("hydra {}", getpid()));
+  for (const int end : link) close(end);
+}
+
+/// What each of `ranks` hears in a meeting of `size`: all the notes, or why it failed.
+std::vector<Lines> meet_as(const std::vector<int>& ranks, int size,
+                           std::chrono::milliseconds patience) {
+  std::vector<std::future<Lines>> meetings;
+  meetings.reserve(ranks.size());
+  for (const int rank : ranks) {
+    meetings.push_back(std::async(std::launch::async, [=, id = job_name()]() -> Lines {
+      try {
+        return impl::comm::meet({id, rank, size}, std::string(static_cast<std::size_t>(rank), '\n'),
+                                patience);
+      } catch (const impl::Failure& failure) {
+        return {failure.what()};
+      }
+    }));
+  }
+  std::vector<Lines> heard;
+  heard.reserve(ranks.size());
+  for (auto& meeting : meetings) heard.push_back(meeting.get());
+  return heard;
+}
+
+TEST(Meeting, EveryoneHearsEveryNoteByRank) {
+  EXPECT_EQ(meet_as({2, 0, 1}, 3, 60s), std::vector(3, Lines{"", "\n", "\n\n"}));
+}
+
+TEST(Meeting, RoundsDoNotMix) {
+  const auto attend = [id = job_name()](int rank) {
+    for (int round = 0; round < 20; ++round) {
+      const std::string note = std::to_string(round);
+      EXPECT_EQ(impl::comm::meet({id, rank, 3}, note, 60s), Lines(3, note));
+    }
+  };
+  const std::array others{std::jthread{attend, 1}, std::jthread{attend, 2}};
+  attend(0);
+}
+
+TEST(Meeting, FailsForAllIfOneIsMissing) {
+  for (const std::vector<int>& present : {std::vector{0, 1}, {1, 2}}) {
+    for (const Lines& heard : meet_as(present, 3, 50ms)) EXPECT_EQ(heard.size(), 1U);
+  }
+}
+
+TEST(Meeting, RefusesARankThatIsClaimedTwice) {
+  EXPECT_EQ(meet_as({0, 1, 1}, 3, 60s).front(), Lines{"two processes claim local rank 1"});
+}
+
+}  // namespace
+}  // namespace apse::test
