@@ -22,14 +22,19 @@ set(job_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 set(through_memory --mca btl self,vader)
 set(through_tcp --mca btl self,tcp -x APSE_TRANSPORT=mpi)
 
-# apse_remote_test(<back end> <ranks>): through shared memory, and as messages over TCP.
+# apse_test_as_job(<name> <program> <route> <ranks> <filter> <VARIABLE=value>...): the GoogleTest
+# cases that match the filter, on every rank. The route is `memory` or `tcp`.
+function(apse_test_as_job name program route ranks filter)
+  add_test(NAME ${name} COMMAND ${mpirun} ${through_${route}} -n ${ranks}
+                                $<TARGET_FILE:${program}> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${job_environment};${ARGN}"
+                       SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS remote)
+endfunction()
+
 function(apse_remote_test backend ranks)
   foreach(route memory tcp)
-    set(name remote.${backend}.${ranks}.${route})
-    add_test(NAME ${name} COMMAND ${mpirun} ${through_${route}} -n ${ranks}
-                                  $<TARGET_FILE:apse-remote> --gtest_brief=1)
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${job_environment};APSE_BACKEND=${backend}"
-                         SKIP_RETURN_CODE 77 TIMEOUT 300 LABELS remote)
+    apse_test_as_job(remote.${backend}.${ranks}.${route} apse-remote ${route} ${ranks} *
+                     APSE_BACKEND=${backend})
   endforeach()
 endfunction()
 
@@ -41,10 +46,7 @@ if(APSE_HAS_CUDA)
 endif()
 
 foreach(route memory tcp)
-  add_test(NAME remote.trace.${route} COMMAND ${mpirun} ${through_${route}} -n 3
-                                      $<TARGET_FILE:apse-observing> --gtest_filter=WholeJob.*)
-  set_tests_properties(remote.trace.${route} PROPERTIES
-                       ENVIRONMENT "${job_environment};APSE_BACKEND=cpu" TIMEOUT 120 LABELS remote)
+  apse_test_as_job(remote.trace.${route} apse-observing ${route} 3 WholeJob.* APSE_BACKEND=cpu)
 endforeach()
 
 # HIP's plain slabs are shared in another way than mapped ones.
@@ -52,11 +54,8 @@ if(TARGET apse_hip_on_nvidia)
   apse_test_program(apse-remote-hip-on-nvidia $<TARGET_OBJECTS:apse-remote>)
   target_link_libraries(apse-remote-hip-on-nvidia PRIVATE apse_hip_on_nvidia apse_mpi)
   add_dependencies(apse-remote-hip-on-nvidia apse-remote)
-  add_test(NAME remote.hip-on-nvidia.2.memory
-           COMMAND ${mpirun} ${through_memory} -n 2 $<TARGET_FILE:apse-remote-hip-on-nvidia>
-                   --gtest_brief=1 --gtest_filter=Mapped.*)
-  set_tests_properties(remote.hip-on-nvidia.2.memory PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300
-                       ENVIRONMENT "${job_environment};APSE_BACKEND=hip" LABELS remote)
+  apse_test_as_job(remote.hip-on-nvidia.2.memory apse-remote-hip-on-nvidia memory 2 Mapped.*
+                   APSE_BACKEND=hip)
 endif()
 
 function(gups_job_test backend ranks)
@@ -75,10 +74,8 @@ if(APSE_PROGRAMS)
   endif()
 endif()
 
-add_test(NAME flow.cpu.3.ranks COMMAND ${mpirun} ${through_memory} -n 3
-         $<TARGET_FILE:apse-flow-tests> --gtest_brief=1 --gtest_filter=FlowRanks.*)
-set_tests_properties(flow.cpu.3.ranks PROPERTIES TIMEOUT 300 LABELS remote
-                     ENVIRONMENT "${job_environment};APSE_BACKEND=cpu;APSE_SUBLOCALES=2")
+apse_test_as_job(flow.cpu.3.ranks apse-flow-tests memory 3 FlowRanks.*
+                 APSE_BACKEND=cpu APSE_SUBLOCALES=2)
 
 if(APSE_PROGRAMS)
   foreach(backend IN LISTS APSE_TEST_BACKENDS)

@@ -3,9 +3,8 @@ function(search_job_tests backend ranks route)
   set(suffix ${backend}.${ranks}.${route})
   set(launcher ${mpirun} ${through_${route}} -n ${ranks})
   set(environment ${job_environment} APSE_BACKEND=${backend} APSE_SUBLOCALES=2)
-  add_test(NAME search.${suffix} COMMAND ${launcher} $<TARGET_FILE:apse-search> --gtest_brief=1)
-  set_tests_properties(search.${suffix} PROPERTIES ENVIRONMENT "${environment}"
-                       SKIP_RETURN_CODE 77 TIMEOUT 120 LABELS remote)
+  apse_test_as_job(search.${suffix} apse-search ${route} ${ranks} *
+                   APSE_BACKEND=${backend} APSE_SUBLOCALES=2)
   if(NOT APSE_PROGRAMS)
     return()
   endif()
