@@ -14,11 +14,8 @@
 #include "gpu/tape.hpp"
 
 namespace apse::impl::gpu {
+namespace hip {
 namespace {
-
-using hip::CodeObject;
-using hip::CurrentDevice;
-using hip::OpenCard;
 
 hipStream_t native(Stream stream) { return static_cast<hipStream_t>(stream.handle); }
 hipEvent_t native(Event event) { return static_cast<hipEvent_t>(event.handle); }
@@ -286,6 +283,7 @@ class HipBackend final : public Backend {
 };
 
 }  // namespace
+}  // namespace hip
 
 std::unique_ptr<Backend> start_hip() {
   // Streams that share a hardware queue wait for each other, and by default a card's streams share
@@ -297,7 +295,7 @@ std::unique_ptr<Backend> start_hip() {
   hipError_t result = hip.GetDeviceCount.attempt(&count);
   if (result == hipSuccess && count == 0) result = hipErrorNoDevice;
   if (result != hipSuccess) fail(APSE_ERR_UNSUPPORTED, "{}", hip::result_text(result));
-  return std::make_unique<HipBackend>(count);
+  return std::make_unique<hip::HipBackend>(count);
 }
 
 }  // namespace apse::impl::gpu
