@@ -35,13 +35,3 @@ foreach(hidden "" -1)
   add_test(NAME abi.FallsBack${hidden}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_fallback.sh $<TARGET_FILE:apse-fallback> "${hidden}")
 endforeach()
-
-# The program on the README's first screen, by the plain C++ compiler.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
-file(READ ${PROJECT_SOURCE_DIR}/README.md readme)
-string(REGEX MATCH "```cpp\n([^`]*)```" readme "${readme}")
-file(CONFIGURE OUTPUT readme.cpp CONTENT "${CMAKE_MATCH_1}" @ONLY)
-add_executable(apse-readme ${CMAKE_CURRENT_BINARY_DIR}/readme.cpp)
-target_link_libraries(apse-readme PRIVATE Apse::apse)
-add_test(NAME abi.ReadmeProgram COMMAND apse-readme)
-set_tests_properties(abi.ReadmeProgram PROPERTIES ENVIRONMENT "APSE_BACKEND=cpu;APSE_SUBLOCALES=2")

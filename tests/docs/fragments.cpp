@@ -1,0 +1,86 @@
+// What the manual's fragments of C++ take for granted.
+#include <apse/apse.hpp>
+#include <apse/dist.hpp>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <iostream>
+#include <numeric>
+#include <string>
+#include <vector>
+
+using Word = apse::global_ptr<std::uint64_t>;
+using Matrix = apse::view<float, 2>;
+
+void atomics(apse::place gpu, const std::vector<Word>& words,
+             const std::vector<std::uint64_t>& values) {
+#include "blocks/atomics/atomics.cpp"
+}
+
+void signals(apse::global_ptr<double> their_halo, const std::vector<double>& edge, Word their_count,
+             Word own_count, std::uint64_t step) {
+#include "blocks/atomics/signals.cpp"
+}
+
+namespace objects {
+#include "blocks/cpp/objects.cpp"
+}
+
+void use(std::int64_t sum);
+void futures(apse::place gpu, std::int64_t n) {
+#include "blocks/futures/futures.cpp"
+}
+
+void timing(std::int64_t n) {
+  const auto body = [](std::int64_t) {};
+#include "blocks/futures/timing.cpp"
+}
+
+void advance(Matrix state, double dt);
+double dt_at(int step);
+void graphs(apse::place gpu, Matrix state, double dt) {
+#include "blocks/futures/graphs.cpp"
+}
+
+void relax(std::int64_t n, apse::view<const double, 2> u, apse::view<double, 2> next) {
+#include "blocks/kernels/kernels.cpp"
+}
+
+#include "blocks/kernels/reductions.cpp"
+void own_reducer(Histogram& all) {
+  apse::forall(8, apse::with(all), [](std::int64_t, Histogram& own) { ++own.counts[0]; });
+}
+
+void transpose(std::int64_t n, std::int64_t m, Matrix in, Matrix out) {
+#include "blocks/kernels/blocks.cpp"
+}
+
+void running_code(const std::string& greeting) {
+#include "blocks/locales/running-code.cpp"
+}
+
+void on_a_node(apse::place gpu, apse::global_ptr<double> halo, apse::view<const double> edge,
+               apse_ptr edge_ptr, std::int64_t n) {
+#include "blocks/locales/on-a-node.cpp"
+}
+
+void solve();
+void counters(apse::place gpu) {
+#include "blocks/profiling/counters.cpp"
+}
+
+void timeline(apse::place gpu) {
+#include "blocks/profiling/a-timeline.cpp"
+}
+
+struct Node {
+  int depth;
+};
+struct Counts {
+  std::int64_t leaves = 0;
+};
+apse::array<Node> children_of(const apse::array<Node>& parents, Counts& counts);
+void search(Node root) {
+#include "blocks/search/tree-search.cpp"
+}
