@@ -58,12 +58,18 @@ if(TARGET apse_hip_on_nvidia)
                    APSE_BACKEND=hip)
 endif()
 
-function(gups_job_test backend ranks)
-  set(name gups.On${ranks}Locales.${backend})
-  apse_program_test(${name} RUN gups --log-size 20 --json LAUNCHER ${mpirun} ${through_memory} -n ${ranks}
-                    ENV ${job_environment} APSE_BACKEND=${backend}
-                    JSON checksum=0x3c40c182aada84cb errors=0 locales=${ranks})
+# apse_example_as_job(<name> <back end> <route> <ranks> ...): apse_program_test() on every rank. It
+# is skipped where the back end cannot start.
+function(apse_example_as_job name backend route ranks)
+  apse_program_test(${name} ${ARGN} LAUNCHER ${mpirun} ${through_${route}} -n ${ranks}
+                    ENV ${job_environment} APSE_BACKEND=${backend})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+endfunction()
+
+function(gups_job_test backend ranks)
+  apse_example_as_job(gups.On${ranks}Locales.${backend} ${backend} memory ${ranks}
+                      RUN gups --log-size 20 --json
+                      JSON checksum=0x3c40c182aada84cb errors=0 locales=${ranks})
 endfunction()
 if(APSE_PROGRAMS)
   foreach(ranks 1 2 4)
@@ -79,11 +85,10 @@ apse_test_as_job(flow.cpu.3.ranks apse-flow-tests memory 3 FlowRanks.*
 
 if(APSE_PROGRAMS)
   foreach(backend IN LISTS APSE_TEST_BACKENDS)
-    apse_program_test(pixels.On2Locales.${backend} RUN pixels --validate-every 25 --json
-                      LAUNCHER ${mpirun} ${through_memory} -n 2 ENV ${job_environment} APSE_BACKEND=${backend}
-                      JSON digis=6316331 w=99087092 s=fdcbdba6ca6a3274 summary.gpus.1.locale=1
-                           summary.gpus.1.items=49 summary.modules.5.validated_items=4)
-    set_tests_properties(pixels.On2Locales.${backend} PROPERTIES SKIP_REGULAR_EXPRESSION "which cannot start")
+    apse_example_as_job(pixels.On2Locales.${backend} ${backend} memory 2
+                        RUN pixels --validate-every 25 --json
+                        JSON digis=6316331 w=99087092 s=fdcbdba6ca6a3274 summary.gpus.1.locale=1
+                             summary.gpus.1.items=49 summary.modules.5.validated_items=4)
   endforeach()
 endif()
 
