@@ -44,9 +44,9 @@ class Fiber {
   void* argument_ = nullptr;
   bool has_ended_ = true;
   // For AddressSanitizer.
-  void* frames_ = nullptr;  ///< Kept from run to run, as they are slow to make.
-  const void* callers_stack_ = nullptr;
-  std::size_t callers_stack_bytes_ = 0;
+  [[maybe_unused]] void* frames_ = nullptr;  ///< Kept from run to run, as they are slow to make.
+  [[maybe_unused]] const void* callers_stack_ = nullptr;
+  [[maybe_unused]] std::size_t callers_stack_bytes_ = 0;
 };
 
 }  // namespace apse::impl
