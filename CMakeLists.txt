@@ -1,11 +1,18 @@
 cmake_minimum_required(VERSION 3.22)
+set(parent_version "${CMAKE_PROJECT_VERSION}")
 project(Apse VERSION 0.1.0 DESCRIPTION "A PGAS runtime for machines with several GPUs" LANGUAGES C CXX)
+# project() has just lent Apse's version to a parent that has none.
+if(NOT PROJECT_IS_TOP_LEVEL AND parent_version STREQUAL "")
+  foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
+endif()
 
-set(APSE_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 set(APSE_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined or thread")
 option(APSE_WERROR "Treat warnings as errors" OFF)
 option(APSE_PROGRAMS "Build the tools, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(APSE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(APSE_INSTALL "Give `cmake --install` rules for Apse" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -25,9 +32,10 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
-include(cmake/Warnings.cmake)
-include(cmake/Vendors.cmake)
 include(cmake/Kernels.cmake)
+include(cmake/Vendors.cmake)
+include(cmake/Images.cmake)
+include(cmake/Warnings.cmake)
 include(cmake/Mpi.cmake)
 
 find_package(Threads REQUIRED)
@@ -37,7 +45,10 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 configure_file(include/apse/version.h.in include/apse/version.h)
 add_library(apse_headers INTERFACE)
-target_include_directories(apse_headers INTERFACE include ${PROJECT_BINARY_DIR}/include)
+target_include_directories(apse_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+# A parent project in C alone knows of no C++ features.
+target_compile_features(apse_headers INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 
 # The library's objects. Tests link them directly, to reach behind the C ABI.
 add_library(apse_objects OBJECT)
@@ -53,7 +64,7 @@ add_subdirectory(runtime)
 
 add_library(apse SHARED)
 add_library(Apse::apse ALIAS apse)
-target_link_libraries(apse PUBLIC apse_headers PRIVATE apse_objects)
+target_link_libraries(apse PUBLIC apse_headers Threads::Threads PRIVATE apse_objects)
 set(exports ${PROJECT_SOURCE_DIR}/cmake/apse.map)
 # nodelete: threads that have used Apse call back into it as they exit.
 target_link_options(apse PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
@@ -74,4 +85,10 @@ if(APSE_PROGRAMS)
 endif()
 if(APSE_TESTS)
   add_subdirectory(tests)
+endif()
+if(APSE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(APSE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Packages.cmake)
 endif()

@@ -1,114 +1,77 @@
-# CMake's own HIP language does not work with Debian's packages, so hipcc runs as a custom command.
-if(APSE_HAS_HIPCC)
-  list(TRANSFORM APSE_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE offload_flags)
-  # With nvcc installed too, hipcc would choose NVIDIA's platform.
-  set(APSE_HIPCC_COMMAND
-    ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${APSE_HIP_COMPILER} ${offload_flags} -std=c++20
-    -isystem ${CMAKE_CURRENT_LIST_DIR}/hipcc)
-endif()
+# apse_kernels(), for this tree, for a project that holds it, and for the installed package.
+include(${CMAKE_CURRENT_LIST_DIR}/KernelCompiler.cmake)
 
-# Compiles <source> with the include directories and definitions of <target>, into <out_object>.
-function(apse_hipcc_object target source out_object)
-  cmake_path(ABSOLUTE_PATH source NORMALIZE)
-  cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
-  string(MAKE_C_IDENTIFIER ${name} flat_name)
-  set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}.${flat_name}.o)
+# apse_kernels(<target> <source>...)
+#
+# Adds C++ sources that hold APSE_KERNEL code to a target of this directory. They go through the
+# chosen GPU compiler, or else through the C++ compiler, for the CPU back end alone.
+function(apse_kernels target)
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "apse_kernels: there is no target '${target}'")
+  endif()
+  get_property(backend GLOBAL PROPERTY APSE_KERNEL_BACKEND)
+  set(lambda_flags --extended-lambda -Werror=cross-execution-space-call)
+
+  if(backend STREQUAL "cpu")
+    target_sources(${target} PRIVATE ${ARGN})
+  elseif(backend STREQUAL "hip")
+    # CMake's own HIP language does not work with Debian's packages.
+    get_property(hipcc GLOBAL PROPERTY APSE_HIPCC_COMMAND)
+    apse_compile_by_command(${target} LANGUAGE HIP RUNTIME apse_hip_runtime SOURCES ${ARGN}
+                            COMMAND ${hipcc} -fPIC $<IF:$<CONFIG:Debug>,-O1,-O3>)
+  elseif(CMAKE_CUDA20_STANDARD_COMPILE_OPTION)
+    # This directory has enabled CMake's CUDA language, in a version that knows of C++20.
+    target_sources(${target} PRIVATE ${ARGN})
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+    get_target_property(standard ${target} CUDA_STANDARD)
+    if(NOT standard GREATER 20)
+      set_target_properties(${target} PROPERTIES CUDA_STANDARD 20)
+    endif()
+    target_compile_options(${target} PRIVATE
+      "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;${lambda_flags};${APSE_KERNEL_FLAGS}>")
+  else()
+    # A function cannot enable a language, and a library should not do so for its user.
+    if(NOT TARGET CUDA::cudart_static)
+      apse_find_cuda_toolkit()
+    endif()
+    apse_nvcc_command(nvcc)
+    separate_arguments(cuda_flags UNIX_COMMAND "${CMAKE_CUDA_FLAGS}")
+    apse_compile_by_command(${target} LANGUAGE CUDA RUNTIME CUDA::cudart_static SOURCES ${ARGN}
+                            COMMAND ${CMAKE_CUDA_COMPILER_LAUNCHER} ${nvcc} ${lambda_flags}
+                                    -Xcompiler=-fPIC $<IF:$<CONFIG:Debug>,-g,-O3> ${cuda_flags})
+  endif()
+endfunction()
+
+# Compiles SOURCES by COMMAND, with the include directories and definitions of <target>, and links
+# the objects and the vendor's RUNTIME into it.
+function(apse_compile_by_command target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LANGUAGE;RUNTIME" "SOURCES;COMMAND")
   set(includes "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
   # Naming /usr/include would put it before the compiler's own headers.
   set(includes "$<FILTER:${includes},EXCLUDE,^/usr/include$>")
   set(definitions "$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
-  set(flags -Wall -Wextra -Wshadow -fPIC $<$<BOOL:${APSE_WERROR}>:-Werror>
-            $<IF:$<CONFIG:Debug>,-O1,-O3$<SEMICOLON>-DNDEBUG>)
-  add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
-    COMMAND ${APSE_HIPCC_COMMAND} "${flags}" "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>"
-            "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
-            -MD -MF ${object}.d -c ${source} -o ${object}
-    COMMENT "Building HIP object for ${name}" COMMAND_EXPAND_LISTS VERBATIM)
-  set(${out_object} ${object} PARENT_SCOPE)
-endfunction()
-
-function(apse_hip_kernels target)
   get_target_property(type ${target} TYPE)
-  foreach(source IN LISTS ARGN)
-    apse_hipcc_object(${target} ${source} object)
+
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE name)
+    string(MAKE_C_IDENTIFIER ${name} flat_name)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${target}.${flat_name}.o)
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+      COMMAND ${arg_COMMAND} $<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:-DNDEBUG>
+              ${APSE_KERNEL_FLAGS} "$<$<BOOL:${includes}>:-I$<JOIN:${includes},;-I>>"
+              "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
+              -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMENT "Building ${arg_LANGUAGE} object for ${name}" COMMAND_EXPAND_LISTS VERBATIM)
     target_sources(${target} PRIVATE ${object})
     # An object library passes on only what it has compiled itself.
     if(type STREQUAL "OBJECT_LIBRARY")
       target_sources(${target} INTERFACE ${object})
     endif()
   endforeach()
+
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
-  target_link_libraries(${target} PUBLIC apse_hip_runtime)
-endfunction()
-
-# apse_kernels(<target> <source>...)
-#
-# Adds C++ sources that hold APSE_KERNEL code to a target. They go through the GPU compiler if there
-# is one, and otherwise through the C++ compiler, for the CPU back end alone.
-function(apse_kernels target)
-  if(APSE_HAS_HIPCC)
-    apse_hip_kernels(${target} ${ARGN})
-    return()
-  endif()
-  target_sources(${target} PRIVATE ${ARGN})
-  if(APSE_HAS_CUDA)
-    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
-    target_compile_options(${target} PRIVATE
-      "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--expt-relaxed-constexpr>"
-      "$<$<COMPILE_LANGUAGE:CUDA>:-Werror=cross-execution-space-call>")
-  endif()
-endfunction()
-
-# The back ends for which this build has kernels.
-set(APSE_TEST_BACKENDS cpu)
-if(APSE_HAS_CUDA)
-  list(APPEND APSE_TEST_BACKENDS cuda)
-elseif(APSE_HAS_HIPCC)
-  list(APPEND APSE_TEST_BACKENDS hip)
-endif()
-
-# APSE_IMAGE_BACKEND names the back end whose compiler makes kernel images, if there is one.
-if(APSE_HAS_CUDA)
-  set(APSE_IMAGE_BACKEND APSE_BACKEND_CUDA)
-  set(image_command ${CMAKE_CUDA_COMPILER} -x cu -std=c++20 --expt-relaxed-constexpr -fatbin)
-  if(CMAKE_CUDA_HOST_COMPILER)
-    list(APPEND image_command -ccbin ${CMAKE_CUDA_HOST_COMPILER})
-  endif()
-  foreach(architecture IN LISTS CMAKE_CUDA_ARCHITECTURES)
-    if(architecture MATCHES "^([0-9]+[af]?)(-real)?$")
-      list(APPEND image_command -gencode=arch=compute_${CMAKE_MATCH_1},code=sm_${CMAKE_MATCH_1})
-    endif()
-    if(architecture MATCHES "^([0-9]+[af]?)(-virtual)?$")
-      list(APPEND image_command -gencode=arch=compute_${CMAKE_MATCH_1},code=compute_${CMAKE_MATCH_1})
-    endif()
-    if(architecture MATCHES "^(all|all-major|native)$")
-      list(APPEND image_command -arch=${architecture})
-    endif()
-  endforeach()
-elseif(APSE_HAS_HIPCC)
-  set(APSE_IMAGE_BACKEND APSE_BACKEND_HIP)
-  set(image_command ${APSE_HIPCC_COMMAND} -O3 --genco)
-endif()
-
-# Compiles the kernels of <source> into <image>, a file that a back end can load as a module.
-function(apse_device_image image source)
-  add_custom_command(OUTPUT ${image} DEPENDS ${source} DEPFILE ${image}.d VERBATIM
-    COMMAND ${image_command} -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include
-            -I${PROJECT_BINARY_DIR}/include -MD -MF ${image}.d ${source} -o ${image})
-endfunction()
-
-# For the library's own kernels. If there is a GPU compiler, <embedder> is compiled with the path of
-# their image as APSE_<NAME>_IMAGE, and its back end as APSE_<NAME>_BACKEND.
-function(apse_embed_image name source embedder)
-  if(NOT APSE_IMAGE_BACKEND)
-    return()
-  endif()
-  set(image ${CMAKE_CURRENT_BINARY_DIR}/${name}_image)
-  apse_device_image(${image} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
-  add_custom_target(apse_${name}_image DEPENDS ${image})
-  add_dependencies(apse_objects apse_${name}_image)
-  string(TOUPPER APSE_${name} prefix)
-  set_source_files_properties(${embedder} TARGET_DIRECTORY apse_objects PROPERTIES
-    OBJECT_DEPENDS ${image}
-    COMPILE_DEFINITIONS "${prefix}_IMAGE=\"${image}\";${prefix}_BACKEND=${APSE_IMAGE_BACKEND}")
+  # target_link_libraries() would tie the caller to its form with keywords.
+  set_property(TARGET ${target} APPEND PROPERTY LINK_LIBRARIES ${arg_RUNTIME})
+  set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${arg_RUNTIME})
 endfunction()

@@ -1,5 +1,5 @@
 # Finds MPI. APSE_HAS_MPI says whether a job can have several locales.
-set(APSE_MPI AUTO CACHE STRING "Build with MPI, for jobs of several processes: AUTO, ON or OFF")
+apse_choice(APSE_MPI "Build with MPI, for jobs of several processes: AUTO, ON or OFF")
 
 set(APSE_HAS_MPI OFF)
 if(APSE_MPI)
@@ -14,7 +14,7 @@ if(APSE_MPI)
     if(banner MATCHES "Open ?(MPI|RTE)")
       set(APSE_HAS_OPEN_MPI ON)
     endif()
-  elseif(NOT APSE_MPI STREQUAL "AUTO")
+  elseif(APSE_MPI STREQUAL "ON")
     message(FATAL_ERROR "APSE_MPI is ON, but no MPI 3 was found")
   endif()
 endif()
