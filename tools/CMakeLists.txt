@@ -10,6 +10,8 @@ target_link_libraries(apse-info PRIVATE apse_program nlohmann_json::nlohmann_jso
 apse_usage_tests(apse-info)
 apse_program_test(apse-info.DrawsTheTree RUN apse-info ENV APSE_BACKEND=cpu APSE_SUBLOCALES=3
                   PRINTS "Locale 0.*GPU 2.*Peer access.*APSE_SUBLOCALES +3.*Back ends")
+apse_program_test(apse-info.ShowsWhatWatches RUN apse-info ENV APSE_TRACE=Info.json APSE_SUMMARY=1
+                  PRINTS "APSE_TRACE +Info.json\n +APSE_SUMMARY +1")
 apse_program_test(apse-info.Json RUN apse-info --json
                   ENV APSE_BACKEND=cpu APSE_SUBLOCALES=2 APSE_DEVICE_LIMIT=64MiB
                   JSON backend=cpu backends_built=.*cpu.* locales=1 gpus.1.sublocale=1

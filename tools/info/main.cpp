@@ -28,7 +28,8 @@ Json gpu_json(const info::Gpu& gpu) {
           {"peer_access", gpu.reaches}};
 }
 
-Json settings_json(const apse_config& settings) {
+Json settings_json(const info::Survey& survey) {
+  const apse_config& settings = survey.settings;
   return {{"backend", apse_backend_name(settings.backend)},
           {"sublocales", settings.sublocales},
           {"device_limit", settings.device_limit},
@@ -37,7 +38,9 @@ Json settings_json(const apse_config& settings) {
           {"check", settings.check == APSE_ON},
           {"host_threads", settings.host_threads},
           {"bind", settings.bind == APSE_ON},
-          {"mpi", info::mpi_name(settings.mpi)}};
+          {"mpi", info::mpi_name(settings.mpi)},
+          {"trace", survey.trace},
+          {"summary", settings.summary == APSE_ON}};
 }
 
 Json survey_json(const info::Survey& survey) {
@@ -49,7 +52,7 @@ Json survey_json(const info::Survey& survey) {
   json["locales"] = survey.locales;
   for (const info::Gpu& gpu : survey.gpus) json["gpus"].push_back(gpu_json(gpu));
   json["pinned_limit_bytes"] = survey.pinned_limit_bytes.front();
-  json["settings"] = settings_json(survey.settings);
+  json["settings"] = settings_json(survey);
   return json;
 }
 

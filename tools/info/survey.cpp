@@ -48,6 +48,8 @@ Survey take_survey() {
   for (const apse::place gpu : apse::all_gpus()) survey.gpus.push_back(survey_gpu(gpu));
   survey.settings = APSE_CONFIG_INIT;
   apse::check(apse_get_config(&survey.settings));
+  if (survey.settings.trace != nullptr) survey.trace = survey.settings.trace;
+  survey.settings.trace = nullptr;
   for (int locale = 0; locale < survey.locales; ++locale) {
     survey.pinned_limit_bytes.push_back(apse::pool_stats({locale, APSE_HOST}).limit_bytes);
   }

@@ -37,6 +37,7 @@ struct Survey {
   int locales = 0;
   std::vector<Gpu> gpus;
   apse_config settings{};
+  std::string trace;  ///< `settings.trace` would not outlive the runtime.
   std::vector<std::uint64_t> pinned_limit_bytes;  ///< For each locale.
 };
 

@@ -69,7 +69,8 @@ void print_peers(std::vector<Gpu> gpus, int locale) {
   fmt::print("\n");
 }
 
-void print_settings(const apse_config& settings) {
+void print_settings(const Survey& survey) {
+  const apse_config& settings = survey.settings;
   const auto print = [](const char* name, const auto& value) {
     fmt::print("  {:19}{}\n", name, value);
   };
@@ -84,6 +85,8 @@ void print_settings(const apse_config& settings) {
   print("APSE_HOST_THREADS", settings.host_threads);
   print("APSE_BIND", settings.bind == APSE_ON ? 1 : 0);
   print("APSE_MPI", mpi_name(settings.mpi));
+  print("APSE_TRACE", survey.trace.empty() ? "not set" : survey.trace);
+  print("APSE_SUMMARY", settings.summary == APSE_ON ? 1 : 0);
 }
 
 }  // namespace
@@ -94,7 +97,7 @@ void print_text(const Survey& survey) {
     print_locale(survey, locale);
     print_peers(survey.gpus, locale);
   }
-  print_settings(survey.settings);
+  print_settings(survey);
   fmt::print("\nBack ends\n");
   for (const Backend& backend : survey.backends) {
     fmt::print("  {:6}{}\n", backend.name, backend.note);
