@@ -13,6 +13,8 @@ namespace {
 
 /// How many streams can be created later without waiting for running kernels.
 constexpr std::size_t kRoomForStreams = 256;
+/// CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING, which the headers of CUDA 12.4 lack.
+constexpr unsigned kIgnoreCoscheduling = 1;
 
 }  // namespace
 
@@ -63,8 +65,7 @@ int OpenCard::split(int parts) {
   for (int size = units / parts; size > 0; --size) {
     auto granted = static_cast<unsigned>(parts);
     CUdevResource remainder{};
-    cu_.DevSmResourceSplitByCount(groups.data(), &granted, &whole, &remainder,
-                                  CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING,
+    cu_.DevSmResourceSplitByCount(groups.data(), &granted, &whole, &remainder, kIgnoreCoscheduling,
                                   static_cast<unsigned>(size));
     if (granted < groups.size()) continue;
     for (CUdevResource& group : groups) {

@@ -103,7 +103,8 @@ CUresult cuDevSmResourceSplitByCount(CUdevResource* groups, unsigned* count,
   return serve([&] {
     require_sms(whole->type);
     require(least <= whole->sm.smCount, CUDA_ERROR_INVALID_VALUE, "there are not that many SMs");
-    const unsigned step = (flags & CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING) != 0 ? 2 : 8;
+    constexpr unsigned ignore_coscheduling = 1;  // The headers of CUDA 12.4 have no name for it.
+    const unsigned step = (flags & ignore_coscheduling) != 0 ? 2 : 8;
     const unsigned size = (std::max(least, 1U) + step - 1) / step * step;
     const unsigned possible = whole->sm.smCount / size;
     *count = groups != nullptr ? std::min(*count, possible) : possible;
