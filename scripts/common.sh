@@ -4,8 +4,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 say() { printf '\n== %s\n' "$*" >&2; }
 
-# need PACKAGE...: installs the Debian or Ubuntu packages that are missing.
-need() {
+# try_to_install PACKAGE...: installs the Debian or Ubuntu packages that are missing, or fails.
+try_to_install() {
   if ! command -v dpkg-query >/dev/null; then
     say "This is not Debian or Ubuntu; assuming that you have the equivalents of: $*"
     return
@@ -19,15 +19,18 @@ need() {
   if ((EUID != 0)); then
     if ! sudo -n true 2>/dev/null; then
       say "Packages are missing. Install them with: sudo apt-get install ${missing[*]}"
-      exit 1
+      return 1
     fi
     as_root=(sudo)
   fi
   say "Installing ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get update -qq || return
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
+
+# need PACKAGE...: likewise, but a failure ends the script.
+need() { try_to_install "$@" || exit 1; }
 
 # The tools may have come from elsewhere, such as pip, so they are looked for by name.
 need_build_packages() {
@@ -36,9 +39,15 @@ need_build_packages() {
   command -v cmake >/dev/null || packages+=(cmake)
   command -v ninja >/dev/null || packages+=(ninja-build)
   command -v pkg-config >/dev/null || packages+=(pkg-config)
-  command -v mpicc >/dev/null && command -v mpirun >/dev/null ||
-    packages+=(libopenmpi-dev openmpi-bin)
   need "${packages[@]}"
+}
+
+# offer_mpi [CMAKE OPTION]...: installs MPI if that can be done, unless the options turn it off.
+offer_mpi() {
+  if [[ ${*^^} =~ APSE_MPI(:[A-Z]+)?=(OFF|NO|FALSE|0) ]]; then return; fi
+  command -v mpicc >/dev/null && command -v mpirun >/dev/null ||
+    try_to_install libopenmpi-dev openmpi-bin ||
+    say "Going on without MPI, so a job is one process"
 }
 
 # configure PRESET [CMAKE OPTION]...
