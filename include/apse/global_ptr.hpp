@@ -88,7 +88,8 @@ class global_ptr {
                                         " is out of range for " + std::to_string(elements::extent) +
                                         " elements"};
     }
-    const global_ptr<typename elements::element_type> first{ptr()};
+    // nvcc 12.4 mistranslates `elements::element_type` here.
+    const global_ptr<std::remove_pointer_t<decltype(std::data(*local()))>> first{ptr()};
     return first ? first + index : first;
   }
 
