@@ -17,11 +17,14 @@
 
 namespace apse::impl {
 
+/// Is given the wire to the other locales, or null if there are none, and returns the one to use.
+using WrapWire = std::function<std::unique_ptr<comm::Wire>(std::unique_ptr<comm::Wire>)>;
+
 /// Thread-safe once the runtime has started.
 class Job {
  public:
   /// Collective. It reads only the settings about MPI, so that others can fail on all locales.
-  explicit Job(const apse_config& config);
+  Job(const apse_config& config, const WrapWire& wrap_wire);
 
   [[nodiscard]] int locale() const { return locale_; }
   [[nodiscard]] int locale_count() const { return world_ ? world_->size() : 1; }

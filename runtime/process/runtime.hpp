@@ -41,6 +41,7 @@ struct TestBed {
   std::optional<gpu::CpuMachine> cpu_machine;
   std::function<std::unique_ptr<gpu::Backend>(std::unique_ptr<gpu::Backend>)> wrap_backend;
   std::function<void(comm::World&)> offer_services;
+  WrapWire wrap_wire;
 };
 
 /// Thread-safe.
