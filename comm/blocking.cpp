@@ -26,6 +26,12 @@ Attendance take_attendance(Wire& wire, bool is_leaving, std::uint64_t purpose, c
           votes[1] == 1};
 }
 
+Arrival await_arrival(Wire& wire, Channel from, const Yield& yield) {
+  std::optional<Arrival> arrival;
+  for (Backoff backoff{yield}; !(arrival = wire.probe(from));) backoff.pause();
+  return *arrival;
+}
+
 }  // namespace
 
 void await(Wire& wire, Ticket ticket, const Yield& yield, std::size_t bytes) {
@@ -43,11 +49,7 @@ void discard(Wire& wire, Arrival arrival, const Yield& yield) {
 }
 
 void discard(Wire& wire, Channel from, std::size_t pieces, const Yield& yield) {
-  for (; pieces > 0; --pieces) {
-    std::optional<Arrival> arrival;
-    for (Backoff backoff{yield}; !(arrival = wire.probe(from));) backoff.pause();
-    discard(wire, *arrival, yield);
-  }
+  for (; pieces > 0; --pieces) discard(wire, await_arrival(wire, from, yield), yield);
 }
 
 // The body comes first, so that the receiver has only to cut off the rest.
@@ -70,23 +72,41 @@ void send_letter(Wire& wire, Channel to, Channel overflow, ByteView header, Byte
 
 Letter::Letter(Wire& wire, Arrival arrival, const Yield& yield) {
   append_arrival(wire, arrival, bytes_, yield);
-  body_bytes_ = unpack<std::size_t>(ByteView{bytes_}.last(sizeof(body_bytes_)));
+  body_bytes_ =
+      unpack<std::size_t>(ByteView{bytes_}.last(std::min(arrival.bytes, sizeof(body_bytes_))));
+  bytes_.resize(arrival.bytes - sizeof(body_bytes_));
+  if (is_long() ? body_bytes_ >= kAddressLimit : body_bytes_ > bytes_.size()) {
+    fail(APSE_ERR_COMM, "a message of {} bytes from locale {} claims a body of {}", arrival.bytes,
+         arrival.rank, body_bytes_);
+  }
 }
 
 bool Letter::is_long() const { return body_bytes_ > kShortBodyBytes; }
 
 Message Letter::take_body(Wire& wire, Channel overflow, const Yield& yield) {
+  if (!is_long()) {
+    bytes_.resize(body_bytes_);
+    return std::move(bytes_);
+  }
+  // Room is made only once the first piece bears the length out.
+  const Arrival first = await_arrival(wire, overflow, yield);
+  if (first.bytes != std::min(body_bytes_, kPieceBytes)) {
+    discard(wire, first, yield);
+    fail(APSE_ERR_COMM, "locale {} has announced {} bytes, and sent {}", first.rank, body_bytes_,
+         first.bytes);
+  }
   try {
     bytes_.resize(body_bytes_);
   } catch (const std::bad_alloc&) {
-    discard(wire, overflow, body_bytes_ / kPieceBytes + 1, yield);
+    discard(wire, first, yield);
+    discard(wire, overflow, body_bytes_ / kPieceBytes, yield);
     throw;
   }
-  if (is_long()) {
-    for_each_piece(ByteBuffer{bytes_}, [&](ByteBuffer piece) {
-      await(wire, wire.receive(overflow, piece), yield, piece.size());
-    });
-  }
+  for_each_piece(ByteBuffer{bytes_}, [&](ByteBuffer piece) {
+    const bool is_first = piece.data() == bytes_.data();
+    await(wire, is_first ? wire.accept(first, piece) : wire.receive(overflow, piece), yield,
+          piece.size());
+  });
   return std::move(bytes_);
 }
 

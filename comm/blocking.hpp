@@ -35,6 +35,7 @@ void discard(Wire& wire, Channel from, std::size_t pieces, const Yield& yield);
 void send_letter(Wire& wire, Channel to, Channel overflow, ByteView header, ByteView body,
                  const Yield& yield);
 
+/// Throws APSE_ERR_COMM if its parts do not add up.
 class Letter {
  public:
   Letter(Wire& wire, Arrival arrival, const Yield& yield);

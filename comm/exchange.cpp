@@ -16,12 +16,20 @@ struct RequestHeader {
   std::uint32_t service;
 };
 
+CallId checked_id(CallId id, const Wire& wire) {
+  const int number = static_cast<int>(id);
+  if (number < 0 || number >= wire.largest_tag() / kTagsPerCall) {
+    fail(APSE_ERR_COMM, "a request names call {}, for which there are no tags", number);
+  }
+  return id;
+}
+
 }  // namespace
 
 Exchange::Exchange(Wire& wire) : wire_{wire} {
   offer(kSweep, [this](ByteView request, Conversation& caller) {
     Unpacker fields{request};
-    const auto id = fields.get<CallId>();
+    const auto id = checked_id(fields.get<CallId>(), wire_);
     const auto strays = fields.get<Strays>();
     discard(wire_, {caller.peer(), data_tag(id, Side::caller)}, strays.pieces, {});
     discard(wire_, {caller.peer(), note_tag(id, Side::caller)}, strays.notes, {});
@@ -89,15 +97,17 @@ std::function<void()> Exchange::listen() noexcept {
 void Exchange::answer(Arrival arrival) {
   Letter letter{wire_, arrival, {}};
   const auto header = letter.header<RequestHeader>();
-  const auto line = std::make_shared<HandlerLine>(wire_, arrival.rank, header.id);
+  const auto line =
+      std::make_shared<HandlerLine>(wire_, arrival.rank, checked_id(header.id, wire_));
   Message reply;
   try {
     const Message request =
         letter.take_body(wire_, {arrival.rank, note_tag(header.id, Side::caller)}, {});
-    const Handler& handler = handlers_.at(header.service);
-    if (!handler) fail(APSE_ERR_COMM, "locale {} has no service {}", wire_.rank(), header.service);
+    if (header.service >= handlers_.size() || !handlers_[header.service]) {
+      fail(APSE_ERR_COMM, "locale {} has no service {}", wire_.rank(), header.service);
+    }
     Conversation caller{line};
-    reply = handler(request, caller);
+    reply = handlers_[header.service](request, caller);
   } catch (...) {
     const Failure failure = current_failure();
     const std::string_view cause = failure.what();

@@ -169,6 +169,9 @@ void CallerLine::settle(bool tells_handler) {
       ++in_.started;
     }
   }
+  if (note_->sent < in_.started || note_->taken > out_.started) {
+    fail(APSE_ERR_COMM, "locale {} has miscounted the messages of a conversation", peer());
+  }
   discard(wire_, incoming(), note_->sent - in_.started, yield_);
   release_({out_.started - note_->taken, tells_handler && note_->notes_read == 0 ? 1U : 0U},
            yield_);

@@ -21,24 +21,13 @@ std::string message_from(int rank, const std::string& note) {
   return fmt::format("{}\n{}", rank, note);
 }
 
-/// Files the note of the next message under its rank, and returns that rank.
-int take_note(const LocalSocket& link, Deadline deadline, std::vector<std::string>& notes) {
-  const std::string message = link.receive(deadline);
-  int rank = -1;
-  if (!(std::istringstream{message} >> rank) || rank < 0 || rank >= std::ssize(notes)) {
-    fail(APSE_ERR_STATE, "a message names no local rank of this job");
-  }
-  notes[static_cast<std::size_t>(rank)] = message.substr(message.find('\n') + 1);
-  return rank;
-}
-
 // The listener is gone before anyone is answered, so a quick guest cannot bring its next note here.
 Guests admit_guests(const LocalJob& job, Deadline deadline, std::vector<std::string>& notes) {
   const LocalSocket listener = LocalSocket::listen(socket_name(job));
   Guests guests;
   while (std::ssize(guests) < job.size - 1) {
     LocalSocket guest = listener.accept(deadline);
-    const int rank = take_note(guest, deadline, notes);
+    const int rank = file_note(guest.receive(deadline), notes);
     if (rank == 0 || !guests.emplace(rank, std::move(guest)).second) {
       fail(APSE_ERR_STATE, "two processes claim local rank {}", rank);
     }
@@ -61,10 +50,20 @@ void host(const LocalJob& job, Deadline deadline, std::vector<std::string>& note
 void visit(const LocalJob& job, Deadline deadline, std::vector<std::string>& notes) {
   const LocalSocket link = LocalSocket::connect(socket_name(job), deadline);
   link.send(message_from(job.rank, notes[static_cast<std::size_t>(job.rank)]), deadline);
-  for (int taken = 0; taken < job.size; ++taken) take_note(link, deadline, notes);
+  for (int taken = 0; taken < job.size; ++taken) file_note(link.receive(deadline), notes);
 }
 
 }  // namespace
+
+int file_note(const std::string& message, std::vector<std::string>& notes) {
+  std::istringstream text{message};
+  int rank = -1;
+  if (!(text >> rank) || text.get() != '\n' || rank < 0 || rank >= std::ssize(notes)) {
+    fail(APSE_ERR_STATE, "a message names no local rank of this job");
+  }
+  notes[static_cast<std::size_t>(rank)] = message.substr(static_cast<std::size_t>(text.tellg()));
+  return rank;
+}
 
 std::vector<std::string> meet(const LocalJob& job, const std::string& note,
                               std::chrono::milliseconds patience) {

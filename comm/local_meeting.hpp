@@ -15,4 +15,7 @@ namespace apse::impl::comm {
 std::vector<std::string> meet(const LocalJob& job, const std::string& note,
                               std::chrono::milliseconds patience);
 
+/// Files the note of a meeting's message under its rank, and returns that. Throws APSE_ERR_STATE.
+int file_note(const std::string& message, std::vector<std::string>& notes);
+
 }  // namespace apse::impl::comm

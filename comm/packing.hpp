@@ -63,9 +63,13 @@ class Unpacker {
 
   template <Plain T>
   T get() {
-    T value{};
-    std::memcpy(&value, next(sizeof(T)).data(), sizeof(T));
-    return value;
+    if constexpr (std::is_same_v<T, bool>) {
+      return get<std::uint8_t>() != 0;
+    } else {
+      T value{};
+      std::memcpy(&value, next(sizeof(T)).data(), sizeof(T));
+      return value;
+    }
   }
   ByteView get_bytes() { return next(get<std::uint64_t>()); }
   std::string_view get_text() {

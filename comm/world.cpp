@@ -24,11 +24,15 @@ struct Introduction {
   std::uint64_t process;
 };
 
+std::string version_of(const Introduction& rank) {
+  return {rank.version.begin(), std::ranges::find(rank.version, '\0')};
+}
+
 void expect_same_program(const std::vector<Introduction>& ranks) {
   for (std::size_t rank = 1; rank < ranks.size(); ++rank) {
     if (ranks[rank].version != ranks[0].version) {
-      fail(APSE_ERR_COMM, "locale 0 has Apse {}, but locale {} has Apse {}",
-           ranks[0].version.data(), rank, ranks[rank].version.data());
+      fail(APSE_ERR_COMM, "locale 0 has Apse {}, but locale {} has Apse {}", version_of(ranks[0]),
+           rank, version_of(ranks[rank]));
     }
     if (ranks[rank].program != ranks[0].program) {
       fail(APSE_ERR_COMM, "locales 0 and {} run different programs", rank);

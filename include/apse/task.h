@@ -11,7 +11,10 @@
 
 /** The most `coforall` tasks that a process runs at once. */
 #define APSE_MAX_TASKS 8192
-/** How deep a task may nest apse_enter() and apse_branch_begin(). */
+/**
+ * How deep a task may nest apse_enter() and apse_branch_begin(), and how deep apse_on() and
+ * apse_begin_on() may nest between locales.
+ */
 #define APSE_MAX_NESTING 1024
 /** A task's unfinished branches on one GPU that are independent. A further one follows the oldest.
  */

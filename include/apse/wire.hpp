@@ -5,6 +5,7 @@
 #include <apse/detail/pointer_free.hpp>
 #include <apse/error.hpp>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -64,9 +65,17 @@ class reader {
     return wire<std::remove_cv_t<T>>::read(*this);
   }
   void read_bytes(void* data, std::size_t bytes) {
-    if (bytes > rest_.size()) throw error{APSE_ERR_COMM, "more is read than was written"};
+    expect(bytes, 1);
     if (bytes > 0) std::memcpy(data, rest_.data(), bytes);
     rest_ = rest_.subspan(bytes);
+  }
+
+  [[nodiscard]] std::size_t bytes_left() const { return rest_.size(); }
+  /// Throws APSE_ERR_COMM unless that many items are left. Ask before making room for them.
+  void expect(std::size_t count, std::size_t bytes_of_each) const {
+    if (bytes_of_each > 0 && count > rest_.size() / bytes_of_each) {
+      throw error{APSE_ERR_COMM, "more is read than was written"};
+    }
   }
 
  private:
@@ -81,6 +90,13 @@ struct wire<T> {
     in.read_bytes(bytes.data(), bytes.size());
     return std::bit_cast<T>(bytes);
   }
+};
+
+/// Most bytes are no bool.
+template <>
+struct wire<bool> {
+  static void write(writer& out, const bool& value) { out.write_bytes(&value, 1); }
+  static bool read(reader& in) { return in.read<std::uint8_t>() != 0; }
 };
 
 namespace detail {
@@ -101,10 +117,11 @@ struct sequence_wire {
     const auto count = in.read<std::size_t>();
     Sequence items;
     if constexpr (is_flat && std::is_default_constructible_v<Item>) {
+      in.expect(count, sizeof(Item));
       items.resize(count);
       in.read_bytes(items.data(), count * sizeof(Item));
     } else {
-      items.reserve(count);
+      items.reserve(std::min(count, in.bytes_left()));
       while (items.size() < count) items.push_back(in.read<Item>());
     }
     return items;

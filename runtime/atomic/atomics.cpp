@@ -1,7 +1,5 @@
 #include "runtime/atomic/atomics.hpp"
 
-#include <cstring>
-
 #include "comm/backoff.hpp"
 #include "runtime/atomic/local_atomics.hpp"
 #include "runtime/process/task.hpp"
@@ -21,22 +19,41 @@ Share share_of_one(Task& task, const Atomic& atomic, apse_place place, const Upd
   return {task, atomic, task.runtime.sublocale_of(place), {&update, 1}};
 }
 
-comm::Message serve_atomic(Task& task, comm::Unpacker fields) {
+Atomic read_atomic(comm::Unpacker& fields) {
   const auto atomic = fields.get<Atomic>();
-  const int sublocale = fields.get<int>();
+  if (atomic.code > Atomic::Code::load || (atomic.word_bytes != 4 && atomic.word_bytes != 8)) {
+    fail(APSE_ERR_COMM, "a request names no atomic operation");
+  }
+  return atomic;
+}
+
+int read_sublocale(const Task& task, comm::Unpacker& fields) {
+  return task.runtime.sublocale_of({task.runtime.locale(), fields.get<int>()});
+}
+
+Update read_update(const Atomic& atomic, comm::Unpacker& fields) {
   const auto update = fields.get<Update>();
+  check_word_alignment(atomic, update.word);
+  return update;
+}
+
+comm::Message serve_atomic(Task& task, comm::Unpacker fields) {
+  const Atomic atomic = read_atomic(fields);
+  const int sublocale = read_sublocale(task, fields);
+  const Update update = read_update(atomic, fields);
   return comm::pack(Share{task, atomic, sublocale, {&update, 1}, Asker::other_locale}.fetch_now());
 }
 
 comm::Message serve_atomic_batch(Task& task, comm::Unpacker fields) {
-  const auto atomic = fields.get<Atomic>();
+  const Atomic atomic = read_atomic(fields);
   std::vector<std::vector<Update>> lists;
   std::vector<Share> shares;
   while (!fields.rest().empty()) {
-    const int sublocale = fields.get<int>();
-    const comm::ByteView bytes = fields.get_bytes();
-    std::vector<Update>& list = lists.emplace_back(bytes.size() / sizeof(Update));
-    std::memcpy(list.data(), bytes.data(), bytes.size());
+    const int sublocale = read_sublocale(task, fields);
+    comm::Unpacker updates{fields.get_bytes()};
+    std::vector<Update>& list = lists.emplace_back();
+    list.reserve(updates.rest().size() / sizeof(Update));
+    while (!updates.rest().empty()) list.push_back(read_update(atomic, updates));
     shares.emplace_back(task, atomic, sublocale, list, Asker::other_locale);
   }
   Share::apply_now(shares);

@@ -12,6 +12,7 @@ void Task::finish() {
   }};
   works_for.reset();
   last_entered = 0;
+  hops = 0;
   release_buffers();
   timeline.finish();
   allocator.flush();

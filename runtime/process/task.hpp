@@ -73,6 +73,7 @@ struct alignas(128) Task {
   Mailbox mailbox;
   std::optional<int> works_for;
   int last_entered = 0;
+  int hops = 0;  ///< The `on`s between locales that it is inside. Each holds a thread.
   bool is_in_coforall = false;  ///< Then the thread is Apse's own.
 };
 

@@ -87,6 +87,9 @@ void Cargo::append_to(comm::Message& message) {
 }
 
 void Cargo::take_from(comm::ByteView bytes) {
+  if (bytes.size() != bytes_) {
+    fail(APSE_ERR_COMM, "a message carries {} bytes for a copy of {}", bytes.size(), bytes_);
+  }
   const Range given = Range::of(address_of(bytes.data()), bytes.size());
   task_.copier.copy_box(hull_, Located::ordinary(given), unpacking(box_, given.begin));
   task_.timeline.wait_for_line();

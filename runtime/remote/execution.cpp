@@ -1,5 +1,8 @@
 #include "runtime/remote/execution.hpp"
 
+#include <apse/task.h>
+
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -13,13 +16,13 @@
 namespace apse::impl {
 namespace {
 
-struct alignas(std::max_align_t) ErrandHeader {
-  apse_place where;
-  apse_function function;
-};
-
-comm::Message request_for(const Errand& errand) {
-  comm::Message request = comm::pack(ErrandHeader{errand.where, errand.function});
+comm::Message request_for(const Task& task, const Errand& errand) {
+  const std::int64_t hops = task.hops + (task.runtime.is_remote(errand.where) ? 1 : 0);
+  if (hops > APSE_MAX_NESTING) {
+    fail(APSE_ERR_LIMIT, "`on` is nested {} deep between locales, which is the limit",
+         APSE_MAX_NESTING);
+  }
+  comm::Message request = comm::pack(ErrandHeader{errand.where, errand.function, hops});
   request.insert(request.end(), errand.args.begin(), errand.args.end());
   return request;
 }
@@ -38,7 +41,9 @@ comm::Message reply_for(const Outcome& outcome) {
         .put_bytes({static_cast<const std::byte*>(outcome.result.get()), outcome.result_bytes})
         .take();
   }
-  reply.put_text(error.message).put(error.halt).put(error.of_tasks.size());
+  reply.put_text(error.message).put(error.halt.has_value());
+  if (error.halt) reply.put(*error.halt);
+  reply.put(error.of_tasks.size());
   for (const TaskError& each : error.of_tasks) {
     reply.put(each.index).put(each.status).put_text(each.message);
   }
@@ -50,7 +55,7 @@ Outcome outcome_in(comm::ByteView reply) {
   Outcome outcome{{fields.get<apse_status>(), {}, {}}};
   if (outcome.error.status != APSE_OK) {
     outcome.error.message = fields.get_text();
-    outcome.error.halt = fields.get<std::optional<HaltSite>>();
+    if (fields.get<bool>()) outcome.error.halt = fields.get<HaltSite>();
     for (auto left = fields.get<std::size_t>(); left > 0; --left) {
       outcome.error.of_tasks.push_back(
           {fields.get<std::int64_t>(), fields.get<apse_status>(), std::string{fields.get_text()}});
@@ -106,6 +111,8 @@ Outcome run_apart(comm::ByteView request) {
   Outcome outcome;
   const auto run = [&](Task& task) {
     const Heard heard{task.timeline.watch().listener(), "body of an on", nullptr};
+    const std::int64_t hops = comm::unpack<ErrandHeader>(request).hops;
+    task.hops = static_cast<int>(std::clamp<std::int64_t>(hops, 0, APSE_MAX_NESTING));
     outcome = run_here(task, request);
   };
   run_as_new_task(run, [&](const auto& step) { attempt(outcome, step); });
@@ -125,10 +132,10 @@ Outcome send(Task& task, int locale, comm::ByteView request) {
 }  // namespace
 
 Outcome run_errand(Task& task, const Errand& errand) {
-  if (!task.runtime.is_remote(errand.where)) return run_here(task, request_for(errand));
+  if (!task.runtime.is_remote(errand.where)) return run_here(task, request_for(task, errand));
   task.timeline.wait_for_line();
   task.report_late_errors();
-  return send(task, errand.where.locale, request_for(errand));
+  return send(task, errand.where.locale, request_for(task, errand));
 }
 
 void start_errand(Task& task, const Errand& errand) {
@@ -136,16 +143,18 @@ void start_errand(Task& task, const Errand& errand) {
   task.timeline.insist_on_idle_host_stream();
   // Any thread may carry out a background operation, and its own task must stay out of it. So even
   // a local errand gets a new one.
-  run_in_background(task, {}, [where = errand.where, request = request_for(errand)](Task& helper) {
-    Outcome outcome;
-    if (helper.runtime.is_remote(where)) {
-      outcome = send(helper, where.locale, request);
-    } else {
-      helper.runtime.threads().run(1, [&](std::int64_t /*index*/) { outcome = run_apart(request); },
-                                   {});
-    }
-    if (outcome.error.status != APSE_OK) throw Failure{outcome.error.status, outcome.error.message};
-  });
+  run_in_background(task, {},
+                    [where = errand.where, request = request_for(task, errand)](Task& helper) {
+                      Outcome outcome;
+                      if (helper.runtime.is_remote(where)) {
+                        outcome = send(helper, where.locale, request);
+                      } else {
+                        helper.runtime.threads().run(
+                            1, [&](std::int64_t /*index*/) { outcome = run_apart(request); }, {});
+                      }
+                      if (outcome.error.status != APSE_OK)
+                        throw Failure{outcome.error.status, outcome.error.message};
+                    });
 }
 
 void offer_execution(comm::World& world) {

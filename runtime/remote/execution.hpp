@@ -3,6 +3,8 @@
 
 #include <apse/remote.h>
 
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -16,6 +18,13 @@ struct Errand {
   apse_place where;
   apse_function function;
   comm::ByteView args;
+};
+
+/// What a request starts with. The arguments follow.
+struct alignas(std::max_align_t) ErrandHeader {
+  apse_place where;
+  apse_function function;
+  std::int64_t hops;  ///< The body's Task::hops.
 };
 
 /// How one ended: with a result, or else with an error whose status is not APSE_OK.

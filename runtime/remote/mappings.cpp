@@ -7,6 +7,15 @@
 #include "runtime/remote/services.hpp"
 
 namespace apse::impl {
+namespace {
+
+template <class Side>
+Side& in_use(Side* side) {
+  if (side == nullptr) fail(APSE_ERR_COMM, "a request is about a loan, but no memory is shared");
+  return *side;
+}
+
+}  // namespace
 
 std::optional<Located> reach(Task& task, apse_ptr at, std::size_t bytes, const char* role,
                              std::optional<int> gpu) {
@@ -94,19 +103,20 @@ void Mappings::offer_services(const Pools& pools) {
                     : comm::pack(Answer::refusal);
   });
   world_.offer(service::kFetchTable, [this](ByteView request, Conversation& /*caller*/) {
-    exports_->send_table(comm::unpack<FileDrop::Ticket>(request));
+    in_use(exports_.get()).send_table(comm::unpack<FileDrop::Ticket>(request));
     return comm::Message{};
   });
   world_.offer(service::kFetchSlab, [this](ByteView request, Conversation& caller) {
     comm::Unpacker fields{request};
     const auto slab = fields.get<Range>();
-    return exports_->send_slab(slab, fields.get<FileDrop::Ticket>(), caller.peer());
+    return in_use(exports_.get()).send_slab(slab, fields.get<FileDrop::Ticket>(), caller.peer());
   });
   world_.offer(service::kRecallBlock, [this](ByteView request, Conversation& owner) {
-    return comm::pack(imports_from(owner.peer())->give_back(comm::unpack<BlockRecall>(request)));
+    return comm::pack(
+        in_use(imports_from(owner.peer())).give_back(comm::unpack<BlockRecall>(request)));
   });
   world_.offer(service::kRecallSlab, [this](ByteView request, Conversation& owner) {
-    imports_from(owner.peer())->give_back(comm::unpack<Range>(request));
+    in_use(imports_from(owner.peer())).give_back(comm::unpack<Range>(request));
     return comm::pack(true);
   });
   world_.before_leaving([this] {

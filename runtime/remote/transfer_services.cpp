@@ -49,12 +49,22 @@ class Berths {
   int free_ = 4;
 };
 
+void expect_within(Range range, const Box& box, End end) {
+  const Address origin = end == End::dst ? box.dst : box.src;
+  const Range hull = hull_of(box, end);
+  // A hull that has wrapped round no longer holds its origin.
+  if (!range.contains(hull) || origin < hull.begin || origin >= hull.end) {
+    fail(APSE_ERR_COMM, "a request's box leaves the range of its {}", role_of(end));
+  }
+}
+
 /// Checks an end that this locale owns, and waits for the GPUs' copies that conflict with it.
 Located admit(Task& task, PlacedRange at, const Box& box, End end) {
   const Runtime& runtime = task.runtime;
   const Located hull = naming_locale(runtime.locale(), [&] {
     const Located found = runtime.pools().locate(role_of(end), runtime.sublocale_of(at.place),
                                                  at.range.begin, at.range.bytes());
+    expect_within(found.range, box, end);
     if (found.block == nullptr) expect_accessible(box, end, found.range);
     return found;
   });
@@ -114,10 +124,15 @@ class TransferServer {
 
 comm::Message serve_fill(Task& task, comm::Unpacker message, comm::Conversation& /*caller*/) {
   const auto at = message.get<PlacedRange>();
+  const comm::ByteView element = message.get_bytes();
+  if (element.empty() || at.range.bytes() % element.size() != 0) {
+    fail(APSE_ERR_COMM, "a request would fill {} bytes with elements of {}", at.range.bytes(),
+         element.size());
+  }
   const Box box = Box::contiguous(at.range.begin, 0, at.range.bytes());
   const Cargo dst{task, admit(task, at, box, End::dst), box, End::dst};
   if (!dst.is_small()) comm::step_aside();
-  task.copier.fill(dst.hull(), message.get_bytes());
+  task.copier.fill(dst.hull(), element);
   task.timeline.wait_for_line();
   return {};
 }

@@ -13,7 +13,6 @@
 #include "comm/local_meeting.hpp"
 
 namespace apse::impl {
-namespace {
 
 // A note has the permitted CPUs on its first line, and then a line for each card: its PCI id in
 // quotes, and its CPUs.
@@ -39,7 +38,11 @@ LocalProcess process_in(const std::string& text) {
     std::getline(note, rest);
     std::istringstream line{rest};
     CpuSet cpus;
-    for (int cpu = 0; line >> cpu;) cpus.push_back(cpu);
+    for (int cpu = 0; line >> cpu; cpus.push_back(cpu)) {
+      if (cpu <= (cpus.empty() ? -1 : cpus.back())) {
+        fail(APSE_ERR_STATE, "a process named CPU {} out of order", cpu);
+      }
+    }
     return cpus;
   };
   LocalProcess process{read_cpus(), {}};
@@ -47,6 +50,8 @@ LocalProcess process_in(const std::string& text) {
   if (process.cards.empty()) fail(APSE_ERR_STATE, "a process named no cards");
   return process;
 }
+
+namespace {
 
 bool cards_were_picked() {
   constexpr std::array kNames{"CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 #include <vector>
 
 #include "comm/local_job.hpp"
@@ -14,5 +15,9 @@ namespace apse::impl {
 /// of the process, so that one process can start Apse again without the others. Thread-safe.
 std::vector<int> agree_on_cards(const comm::LocalJob& job, const LocalProcess& self,
                                 std::chrono::milliseconds patience);
+
+/// What a process tells the others of itself, and the reverse, which throws APSE_ERR_STATE.
+std::string note_of(const LocalProcess& process);
+LocalProcess process_in(const std::string& text);
 
 }  // namespace apse::impl

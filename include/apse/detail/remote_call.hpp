@@ -89,8 +89,10 @@ apse_status reply_with(apse_bytes* reply, Call call) noexcept {
 
 [[noreturn]] inline void throw_task_errors(reader& in, place where) {
   const error whole = read_error(in, where);
-  std::vector<std::exception_ptr> all(in.read<std::size_t>());
-  for (std::exception_ptr& each : all) each = std::make_exception_ptr(read_error(in, where));
+  std::vector<std::exception_ptr> all;
+  for (auto left = in.read<std::size_t>(); left > 0; --left) {
+    all.push_back(std::make_exception_ptr(read_error(in, where)));
+  }
   throw task_errors{whole.status(), whole.what(), std::move(all)};
 }
 
@@ -172,7 +174,8 @@ class remote_call {
 
   static apse_status serve(const void* request, std::size_t bytes, apse_bytes* reply) {
     reader in{request, bytes};
-    return reply_with(in.read<bool>() ? reply : nullptr, [&](writer& out) {
+    const bool wants_reply = bytes > 0 && in.read<bool>();
+    return reply_with(wants_reply ? reply : nullptr, [&](writer& out) {
       auto body = in.read<closure>();
       std::tuple<std::remove_cvref_t<Args>...> args{in.read<std::remove_cvref_t<Args>>()...};
       const auto call = [&](auto&... each) -> result {

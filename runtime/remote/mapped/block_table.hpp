@@ -13,6 +13,8 @@ namespace apse::impl {
 /// Only pages that have been used take up memory. Reading is thread-safe.
 class BlockTable {
  public:
+  static constexpr std::uint32_t kSlots = 1 << 22;
+
   /// Good while its slot holds its serial number, which no other entry ever has.
   struct Entry {
     std::uint64_t serial = 0;
@@ -42,7 +44,6 @@ class BlockTable {
   using Word = std::atomic<std::uint64_t>;
   static_assert(Word::is_always_lock_free);
   static constexpr std::uint32_t kSlabCount = 0;
-  static constexpr std::uint32_t kSlots = 1 << 22;
   static constexpr std::size_t kBytes = kSlots * sizeof(Word);
 
   static Word* map(const gpu::FileDescriptor& file, int protection);

@@ -67,6 +67,9 @@ inline comm::Message pack_loan(const Loan& loan) {
 
 inline Loan unpack_loan(comm::Unpacker& fields) {
   Loan loan{fields.get<LoanTerms>(), std::string{fields.get_text()}, {}};
+  if (loan.terms.entry.slot >= BlockTable::kSlots) {
+    fail(APSE_ERR_COMM, "a loan names slot {}, which is past its table", loan.terms.entry.slot);
+  }
   while (!fields.rest().empty()) loan.slabs.push_back(fields.get<Range>());
   return loan;
 }
