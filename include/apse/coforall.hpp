@@ -15,6 +15,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -92,7 +93,13 @@ template <class Items, class Body>
 requires requires(Items& items) { std::begin(items) != std::end(items); }
 void coforall(Items&& items, Body&& body) {
   std::vector<decltype(std::begin(items))> positions;
-  for (auto item = std::begin(items); item != std::end(items); ++item) positions.push_back(item);
+  for (auto item = std::begin(items); item != std::end(items); ++item) {
+    if (positions.size() == APSE_MAX_TASKS) {
+      throw error{APSE_ERR_LIMIT, "coforall: the range has more items than the limit of " +
+                                      std::to_string(APSE_MAX_TASKS) + " tasks"};
+    }
+    positions.push_back(item);
+  }
   coforall(std::ssize(positions), [&](std::int64_t index) {
     auto&& item = *positions[static_cast<std::size_t>(index)];
     if constexpr (std::is_same_v<std::remove_cvref_t<decltype(item)>, place>) {
