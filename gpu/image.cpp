@@ -30,11 +30,20 @@ Header read_at(std::string_view image, std::uint64_t offset) {
   return header;
 }
 
-// Linkers put the table of sections or of segments last.
 void expect_whole_elf(std::string_view image) {
   const auto header = read_at<Elf64_Ehdr>(image, 0);
   expect_within(image, header.e_shoff, std::uint64_t{header.e_shnum} * header.e_shentsize);
   expect_within(image, header.e_phoff, std::uint64_t{header.e_phnum} * header.e_phentsize);
+  for (std::uint64_t i = 0; i < header.e_phnum; ++i) {
+    const auto segment = read_at<Elf64_Phdr>(image, header.e_phoff + i * header.e_phentsize);
+    if (segment.p_filesz > 0) expect_within(image, segment.p_offset, segment.p_filesz);
+  }
+  for (std::uint64_t i = 0; i < header.e_shnum; ++i) {
+    const auto section = read_at<Elf64_Shdr>(image, header.e_shoff + i * header.e_shentsize);
+    // A vendor's own types, like SHT_NOBITS, may have a size and yet no bytes in the file.
+    if (section.sh_type == SHT_NULL || section.sh_type == SHT_NOBITS) continue;
+    if (section.sh_type < SHT_LOOS) expect_within(image, section.sh_offset, section.sh_size);
+  }
 }
 
 void expect_whole_fat_binary(std::string_view image) {
