@@ -13,12 +13,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json parse_file(const std::string& path) {
-  std::ifstream file{path, std::ios::binary};
-  if (!file) refuse("cannot read {}: {}", path, std::generic_category().message(errno));
+/// Copying or printing a value takes stack for each level.
+constexpr int kMostDepth = 32;
+
+Json parse_file(std::istream& file, const std::string& path) {
   // The parser would keep the last of two equal keys and say nothing.
   std::vector<std::set<std::string>> open_objects;
-  const auto refuse_repeats = [&](int /*depth*/, Json::parse_event_t event, Json& parsed) {
+  const auto watch = [&](int depth, Json::parse_event_t event, Json& parsed) {
+    if (depth > kMostDepth) refuse("{} is nested deeper than the limit of {}", path, kMostDepth);
     if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
     if (event == Json::parse_event_t::object_end) open_objects.pop_back();
     if (event == Json::parse_event_t::key &&
@@ -28,7 +30,7 @@ Json parse_file(const std::string& path) {
     return true;
   };
   try {
-    return Json::parse(file, refuse_repeats, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return Json::parse(file, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& flaw) {
     const std::string_view text = flaw.what();
     refuse("{} is not JSON in UTF-8: {}", path, text.substr(text.find(' ') + 1));
@@ -54,8 +56,26 @@ detail::scalar scalar_in(const Json& value, std::string_view name, const std::st
 
 }  // namespace
 
+Assignment read_assignment(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) {
+    refuse("'{}' is no setting: write name=value, or module.name=value", text);
+  }
+  const std::string_view name = text.substr(0, equals);
+  const std::size_t dot = name.find('.');
+  return {std::string{dot == std::string_view::npos ? "" : name.substr(0, dot)},
+          std::string{dot == std::string_view::npos ? name : name.substr(dot + 1)},
+          std::string{text.substr(equals + 1)}, fmt::format("the setting '{}'", text)};
+}
+
 std::vector<Assignment> read_config_file(const std::string& path) {
-  const Json file = parse_file(path);
+  std::ifstream file{path, std::ios::binary};
+  if (!file) refuse("cannot read {}: {}", path, std::generic_category().message(errno));
+  return read_config(file, path);
+}
+
+std::vector<Assignment> read_config(std::istream& text, const std::string& path) {
+  const Json file = parse_file(text, path);
   // First, since a later format may have any shape.
   for (const auto& entry : expect_object(file, "the whole file", path).items()) {
     const Json& format = entry.value();

@@ -3,7 +3,6 @@
 #include "flow/config_file.hpp"
 #include "flow/definition.hpp"
 #include "flow/run.hpp"
-#include "flow/text.hpp"
 
 namespace apse::flow {
 
@@ -67,16 +66,7 @@ void job::set_rule(const std::type_info& type, std::function<device(const void*)
 }
 
 void job::set(std::string_view assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) {
-    engine::refuse("'{}' is no setting: write name=value, or module.name=value", assignment);
-  }
-  const std::string_view name = assignment.substr(0, equals);
-  const std::size_t dot = name.find('.');
-  definition_->assignments.push_back(
-      {std::string{dot == std::string_view::npos ? "" : name.substr(0, dot)},
-       std::string{dot == std::string_view::npos ? name : name.substr(dot + 1)},
-       std::string{assignment.substr(equals + 1)}, fmt::format("the setting '{}'", assignment)});
+  definition_->assignments.push_back(engine::read_assignment(assignment));
 }
 
 void job::load(const std::string& path) {

@@ -12,8 +12,6 @@ namespace {
 
 using detail::scalar;
 
-constexpr std::int64_t kMostInFlight = 4096;
-
 const std::vector<std::string>& module_settings() {
   static const std::vector<std::string> keys{"device", "validate", "tolerance",
                                              "relative_tolerance"};
@@ -94,9 +92,9 @@ void assign(options& job, const Assignment& given) {
   if (key == "device") {
     job.device = device_in(given);
   } else if (key == "in_flight") {
-    job.in_flight = count_in(given, kMostInFlight);
+    job.in_flight = count_in(given, max_in_flight);
   } else if (key == "threads") {
-    job.threads = count_in(given, kMostInFlight);
+    job.threads = count_in(given, max_in_flight);
   } else if (key == "validate_every") {
     job.validate_every = count_in(given, std::numeric_limits<std::int64_t>::max());
   } else if (key == "summary") {

@@ -30,6 +30,9 @@ enum class device : std::uint8_t {
   cpu
 };
 
+/// The most that options::in_flight and options::threads may be.
+inline constexpr std::int64_t max_in_flight = 4096;
+
 struct options {
   flow::device device = flow::device::automatic;
   std::int64_t in_flight = 0;       ///< Most items under way on a locale. 0: eight for each GPU.
