@@ -100,8 +100,9 @@ std::string comparison_text(const Report& before, const Report& after) {
                         shown(Change::judged_ratio(change.before), ratio_text),
                         shown(Change::judged_ratio(change.after), ratio_text), change.verdict());
   }
-  return text + fmt::format("\nOf {} results: {} better, {} worse, {} the same within the noise.\n",
-                            all.size(), counts["better"], counts["worse"], counts["same"]);
+  return printable(text) +
+         fmt::format("\nOf {} results: {} better, {} worse, {} the same within the noise.\n",
+                     all.size(), counts["better"], counts["worse"], counts["same"]);
 }
 
 std::string comparison_json(const Report& before, const Report& after) {

@@ -4,17 +4,29 @@
 #include <cmath>
 
 #include "report/report.hpp"
+#include "report/wording.hpp"
 
 namespace bench {
 namespace {
 
 /// A spreadsheet would run text that starts like a formula, quoted or not.
-std::string text_cell(std::string_view text) {
-  if (text.empty()) return "";
+bool starts_like_a_formula(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\n\"");
+  return first != std::string_view::npos &&
+         std::string_view{"=+-@"}.find(text[first]) != std::string_view::npos;
+}
+
+std::string text_cell(std::string_view raw) {
+  if (raw.empty()) return "";
+  const std::string text = printable(raw);
   std::string cell = "\"";
-  const std::size_t first = text.find_first_not_of(' ');
-  if (first != std::string_view::npos && text.find_first_of("=+-@\t\r\n") == first) cell += '\'';
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    // One that parts cells by semicolons or tabs sees no opening quote, and starts a cell at each.
+    const bool may_start_cell =
+        at == 0 || text[at - 1] == ';' || text[at - 1] == '\t' || text[at - 1] == '\n';
+    if (may_start_cell && starts_like_a_formula(std::string_view{text}.substr(at))) cell += '\'';
+    cell.append(text[at] == '"' ? 2 : 1, text[at]);
+  }
   return cell + '"';
 }
 

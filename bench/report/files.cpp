@@ -1,9 +1,9 @@
 // Reports on disk.
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <fstream>
-#include <sstream>
 #include <stdexcept>
 #include <system_error>
 
@@ -16,6 +16,19 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string last_system_error() { return std::generic_category().message(errno); }
+
+std::string contents_of(std::istream& in) {
+  constexpr std::size_t kMostMebibytes = 64;
+  std::string text;
+  for (std::array<char, 4096> part{}; in.read(part.data(), part.size()).gcount() > 0;) {
+    text.append(part.data(), static_cast<std::size_t>(in.gcount()));
+    if (text.size() > kMostMebibytes << 20U) {
+      throw std::invalid_argument{"it is past the limit of " + std::to_string(kMostMebibytes) +
+                                  " MiB"};
+    }
+  }
+  return text;
+}
 
 void replace_file(const fs::path& path, const std::string& contents) {
   const fs::path partial = path.string() + ".partial";
@@ -33,12 +46,10 @@ void replace_file(const fs::path& path, const std::string& contents) {
 Report read_report(const fs::path& path) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(path, ignored) ? path / kJsonFile : path;
-  const std::ifstream in{file, std::ios::binary};
+  std::ifstream in{file, std::ios::binary};
   if (!in) throw std::invalid_argument{"cannot read " + file.string() + ": " + last_system_error()};
-  std::ostringstream text;
-  text << in.rdbuf();
   try {
-    return parse_report(text.str());
+    return parse_report(contents_of(in));
   } catch (const std::invalid_argument& flaw) {
     throw std::invalid_argument{file.string() + ": " + flaw.what()};
   }

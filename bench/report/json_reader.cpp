@@ -148,9 +148,12 @@ Result read_result(const Field& json) {
 }
 
 Json parse_json(std::string_view text) {
-  constexpr int kMostDepth = 32;
+  static constexpr int kMostDepth = 32;
   const auto watch_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMostDepth) throw std::invalid_argument{"it is nested too deeply to be a report"};
+    if (depth > kMostDepth) {
+      throw std::invalid_argument{
+          fmt::format("it is nested too deeply to be a report: the limit is {}", kMostDepth)};
+    }
     return true;
   };
   try {

@@ -56,7 +56,7 @@ std::string heading_text(const Report& report) {
   std::string text = fmt::format("Apse {} on {}\n{}\n", report.machine.apse_version,
                                  machine_text(report.machine), kMethodNote);
   for (const std::string& caveat : caveats(report)) text += caveat + '\n';
-  return text;
+  return printable(text);
 }
 
 std::string result_text(const Result& result) {
@@ -64,7 +64,7 @@ std::string result_text(const Result& result) {
   if (result.parts_of_one_card) text += fmt::format("  {}\n", kPartsNote);
   text += table_line("[" + result.unit + "]", "median", "spread", "ratio", "target");
   for (const Row* row : result.rows()) text += row_text(result, *row);
-  return text + matrix_text(result.matrix);
+  return printable(text + matrix_text(result.matrix));
 }
 
 std::string summary_text(const Report& report) {
@@ -84,7 +84,7 @@ std::string summary_text(const Report& report) {
     text += fmt::format("  {}, {}: {:.4g}, {}\n", result.name, worst->row->name, worst->ratio,
                         verdict_text(*worst));
   }
-  return text;
+  return printable(text);
 }
 
 }  // namespace bench

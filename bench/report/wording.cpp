@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.hpp"
+
 namespace bench {
 namespace {
 
@@ -47,17 +49,30 @@ std::vector<std::string> caveats(const Report& report) {
   return all;
 }
 
+std::string printable(std::string_view text) {
+  const std::string valid = apse::impl::valid_utf8(text);
+  std::string plain;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto byte = static_cast<unsigned char>(rest.front());
+    std::size_t unfit = (byte < ' ' && byte != '\t' && byte != '\n') || byte == 0x7F ? 1 : 0;
+    if (byte == 0xC2 && static_cast<unsigned char>(rest[1]) < 0xA0) unfit = 2;
+    if (rest.starts_with("\xEF\xBF\xBE") || rest.starts_with("\xEF\xBF\xBF")) unfit = 3;
+    plain += unfit > 0 ? ' ' : rest.front();
+    rest.remove_prefix(std::max<std::size_t>(unfit, 1));
+  }
+  return plain;
+}
+
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char letter : text) {
+  for (const char letter : printable(text)) {
     switch (letter) {
       case '&': safe += "&amp;"; break;
       case '<': safe += "&lt;"; break;
       case '>': safe += "&gt;"; break;
       case '"': safe += "&quot;"; break;
       case '\'': safe += "&#39;"; break;
-      // XML has no way to write most control characters.
-      default: safe += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+      default: safe += letter;
     }
   }
   return safe;

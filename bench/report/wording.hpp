@@ -26,7 +26,10 @@ std::string machine_text(const Report::Site& machine);
 /// What a reader must know before trusting the figures.
 std::vector<std::string> caveats(const Report& report);
 
-/// For HTML and SVG, between tags or in a quoted attribute.
+/// As UTF-8, with a space for each character that a terminal would obey or that XML forbids. Tabs
+/// and line feeds stay.
+std::string printable(std::string_view text);
+/// Likewise, for HTML and SVG, between tags or in a quoted attribute.
 std::string escaped(std::string_view text);
 
 enum class Better : std::uint8_t { higher, lower, unknown };

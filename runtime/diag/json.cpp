@@ -2,46 +2,22 @@
 
 #include <fmt/format.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
 
+#include "base/utf8.hpp"
+
 namespace apse::impl {
-namespace {
-
-/// The length of the UTF-8 sequence of two or more bytes that starts `text`, or 0.
-std::size_t sequence_length(std::string_view text) {
-  const auto lead = static_cast<std::uint8_t>(text[0]);
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  std::uint32_t code = lead & (0x7FU >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (static_cast<std::uint32_t>(next) & 0x3F);
-  }
-  constexpr std::array<std::uint32_t, 3> kLeast{0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xD800 && code < 0xE000;
-  return code >= kLeast[length - 2] && code <= 0x10FFFF && !is_surrogate ? length : 0;
-}
-
-}  // namespace
 
 std::string json_string(std::string_view text) {
   std::string quoted{'"'};
   quoted.reserve(text.size() + 2);
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<std::uint8_t>(text[at]);
-    if (byte < 0x20) {
+  for (const char letter : valid_utf8(text)) {
+    if (const auto byte = static_cast<std::uint8_t>(letter); byte < 0x20) {
       quoted += fmt::format("\\u{:04x}", byte);
-    } else if (byte < 0x80) {
-      if (byte == '"' || byte == '\\') quoted += '\\';
-      quoted += text[at];
-    } else if (const std::size_t length = sequence_length(text.substr(at)); length > 0) {
-      quoted += text.substr(at, length);
-      at += length - 1;
-    } else {
-      quoted += "\\ufffd";
+      continue;
     }
+    if (letter == '"' || letter == '\\') quoted += '\\';
+    quoted += letter;
   }
   return quoted += '"';
 }

@@ -100,11 +100,12 @@ TEST(Renderings, TextNeverBecomesMarkup) {
 }
 
 TEST(Renderings, TextNeverBecomesAFormula) {
-  for (const std::string formula : {"=1+1", "+1", "-1", "@a", "\t=1", " =1"}) {
+  for (const std::string formula : {"=1+1", "+1", "-1", "@a", " =1"}) {
     const std::string csv = csv_report(full_report(formula));
     EXPECT_TRUE(has(csv, "\"'" + formula));
     EXPECT_FALSE(has(csv, "\"" + formula));
   }
+  EXPECT_TRUE(has(csv_report(full_report("\t=1;@2\n-3")), "\"'\t'=1;'@2\n'-3"));
   EXPECT_TRUE(has(csv_report(report_of({lone("a \"b\", c", "us", {-2})})),
                   "\n\"a \"\"b\"\", c\",\"Apse\",\"us\",-2,"));
 }

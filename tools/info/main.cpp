@@ -66,7 +66,8 @@ int main(int argc, char** argv) {
   return program::run(argc, argv, "Shows what Apse finds on this machine.", add_options, [&] {
     const info::Survey survey = apse::run(info::take_survey);
     if (json) {
-      fmt::print("{}\n", survey_json(survey).dump(2));
+      fmt::print("{}\n", survey_json(survey).dump(2, ' ', /*ensure_ascii=*/false,
+                                                  Json::error_handler_t::replace));
     } else {
       info::print_text(survey);
     }
