@@ -1,0 +1,20 @@
+// What the library reads.
+#pragma once
+
+#include "tests/fuzz/target.hpp"
+
+namespace apse::fuzz {
+
+Target settings();
+Target launchers();
+Target quotas();
+Target images();
+Target flow_files();
+Target flow_arguments();
+Target local_notes();
+Target closures();
+Target framing();
+Target requests();
+Target replies();
+
+}  // namespace apse::fuzz
