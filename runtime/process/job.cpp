@@ -12,13 +12,12 @@
 namespace apse::impl {
 namespace {
 
-std::unique_ptr<comm::World> join_world(const apse_config& config, const WrapWire& wrap_wire) {
+std::unique_ptr<comm::World> join_world(const apse_config& config) {
   const apse_mpi mpi = read_mpi_setting(config);
   if (mpi == APSE_MPI_OFF) return nullptr;
   comm::MpiWish wish{mpi == APSE_MPI_ON, std::nullopt};
   if (config.mpi_comm != 0) wish.communicator = config.mpi_comm - 1;
   std::unique_ptr<comm::Wire> wire = comm::connect(wish);
-  if (wrap_wire) wire = wrap_wire(std::move(wire));
   return wire && wire->size() > 1 ? std::make_unique<comm::World>(std::move(wire)) : nullptr;
 }
 
@@ -29,9 +28,9 @@ struct LocaleFacts {
 
 }  // namespace
 
-Job::Job(const apse_config& config, const WrapWire& wrap_wire)
+Job::Job(const apse_config& config, std::unique_ptr<comm::Wire> wire)
     : mpi_comm_{config.mpi_comm},
-      world_{join_world(config, wrap_wire)},
+      world_{wire ? std::make_unique<comm::World>(std::move(wire)) : join_world(config)},
       locale_{world_ ? world_->rank() : 0} {}
 
 std::optional<comm::LocalJob> Job::local_job() const {

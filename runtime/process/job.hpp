@@ -17,14 +17,12 @@
 
 namespace apse::impl {
 
-/// Is given the wire to the other locales, or null if there are none, and returns the one to use.
-using WrapWire = std::function<std::unique_ptr<comm::Wire>(std::unique_ptr<comm::Wire>)>;
-
 /// Thread-safe once the runtime has started.
 class Job {
  public:
   /// Collective. It reads only the settings about MPI, so that others can fail on all locales.
-  Job(const apse_config& config, const WrapWire& wrap_wire);
+  /// A `wire` takes the place of MPI.
+  Job(const apse_config& config, std::unique_ptr<comm::Wire> wire);
 
   [[nodiscard]] int locale() const { return locale_; }
   [[nodiscard]] int locale_count() const { return world_ ? world_->size() : 1; }

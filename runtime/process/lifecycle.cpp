@@ -82,7 +82,7 @@ void end_thread(void* /*unused*/) {
 
 /// Collective: a failure on one locale is a failure on all.
 std::unique_ptr<Runtime> make_runtime(const apse_config& config, const TestBed& bed) {
-  const auto job = std::make_shared<Job>(config, bed.wrap_wire);
+  const auto job = std::make_shared<Job>(config, bed.connect ? bed.connect() : nullptr);
   if (job->world() != nullptr) process().has_used_a_driver = true;
   try {
     Settings settings = read_settings(config);

@@ -41,7 +41,8 @@ struct TestBed {
   std::optional<gpu::CpuMachine> cpu_machine;
   std::function<std::unique_ptr<gpu::Backend>(std::unique_ptr<gpu::Backend>)> wrap_backend;
   std::function<void(comm::World&)> offer_services;
-  WrapWire wrap_wire;
+  /// Stands in for MPI.
+  std::function<std::unique_ptr<comm::Wire>()> connect;
 };
 
 /// Thread-safe.

@@ -36,7 +36,7 @@ TwoLocales::TwoLocales() {
   // No memory is shared, so no request can make the locale open a socket.
   config.transport = APSE_TRANSPORT_MPI;
   impl::TestBed bed;
-  bed.wrap_wire = [this](auto /*none*/) { return std::make_unique<MemoryWire>(post_, 0); };
+  bed.connect = [this] { return std::make_unique<MemoryWire>(post_, 0); };
   impl::start_runtime(config, bed);
 }
 
