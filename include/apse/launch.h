@@ -9,6 +9,10 @@
 /** The most bytes of arguments that a launch passes by value, padding included. */
 #define APSE_MAX_VALUE_BYTES 32764
 #define APSE_MAX_BLOCK_THREADS 1024
+/** The most that `block[2]`, `grid[0]`, and each of `grid[1]` and `grid[2]` may be. */
+#define APSE_MAX_BLOCK_DEPTH 64
+#define APSE_MAX_GRID_LENGTH 2147483647
+#define APSE_MAX_GRID_WIDTH 65535
 
 /** A grid of blocks of threads. All six extents count; none defaults to 1. */
 typedef struct apse_shape {

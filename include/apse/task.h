@@ -19,6 +19,8 @@
 /** A task's unfinished branches on one GPU that are independent. A further one follows the oldest.
  */
 #define APSE_MAX_INDEPENDENT_BRANCHES 16
+/** The most streams that the tasks and branches of a process hold at once, on all its GPUs. */
+#define APSE_MAX_STREAMS 65536
 
 /** This task's place: the host, until it enters another. On error both fields are -1. */
 APSE_API apse_place apse_here(void);

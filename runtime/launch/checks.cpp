@@ -11,8 +11,6 @@
 namespace apse::impl {
 namespace {
 
-constexpr std::uint32_t kDeepestBlock = 64;
-
 bool is_passed_as_pointer(const apse_arg& arg) {
   return arg.kind >= APSE_ARG_OFFLOAD && arg.kind <= APSE_ARG_HALT;
 }
@@ -38,11 +36,11 @@ void check_shape(const apse_shape& shape) {
     fail(APSE_ERR_INVALID, "a block of {} x {} x {} threads is illegal: it must have 1 to {}",
          block[0], block[1], block[2], APSE_MAX_BLOCK_THREADS);
   }
-  if (block[2] > kDeepestBlock) {
+  if (block[2] > APSE_MAX_BLOCK_DEPTH) {
     fail(APSE_ERR_INVALID, "a block of {} x {} x {} threads is illegal: its depth may be {}",
-         block[0], block[1], block[2], kDeepestBlock);
+         block[0], block[1], block[2], APSE_MAX_BLOCK_DEPTH);
   }
-  if (grid[0] > 0x7fff'ffff || grid[1] > 0xffff || grid[2] > 0xffff) {
+  if (grid[0] > APSE_MAX_GRID_LENGTH || std::max(grid[1], grid[2]) > APSE_MAX_GRID_WIDTH) {
     fail(APSE_ERR_INVALID,
          "a grid of {} x {} x {} blocks passes the limit of 2^31-1 x 65535 x 65535", grid[0],
          grid[1], grid[2]);

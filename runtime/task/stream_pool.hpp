@@ -1,6 +1,8 @@
 // All streams of the process, lent to tasks.
 #pragma once
 
+#include <apse/task.h>
+
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -46,7 +48,7 @@ class StreamPool {
   void drain();
 
  private:
-  static constexpr std::uint32_t kMaxStreams = 1 << 16;
+  static constexpr std::uint32_t kMaxStreams = APSE_MAX_STREAMS;
 
   Stream& add(gpu::Ordering& ordering, Stream::Kind kind, int sublocale);
   std::vector<Stream*> all_of_kind(Stream::Kind kind);

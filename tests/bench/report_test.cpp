@@ -1,5 +1,6 @@
 // Stored results, their renderings, and the options of apse-bench.
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <fstream>
 #include <functional>
@@ -90,6 +91,14 @@ TEST(StoredResults, AFlawIsNamedWithItsPlace) {
   EXPECT_TRUE(has(refusal_of([] { parse_report("{\n\"results\": ["); }), "line 2"));
   EXPECT_TRUE(has(refusal_of([] { parse_report(std::string(1000, '[')); }), "too deeply"));
   EXPECT_EQ(refusal_with("/a_later_field", 1), "nothing was refused");
+}
+
+TEST(StoredResults, AFileIsReadOnlyUpToItsLimit) {
+  const std::string path = ::testing::TempDir() + "apse results " + std::to_string(getpid());
+  std::ofstream{path} << "{";
+  std::filesystem::resize_file(path, std::uintmax_t{1} << 32);
+  EXPECT_TRUE(has(refusal_of([&] { read_report(path); }), "limit of 64 MiB"));
+  std::filesystem::remove(path);
 }
 
 TEST(Renderings, TextNeverBecomesMarkup) {

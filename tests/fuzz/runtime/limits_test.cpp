@@ -92,6 +92,24 @@ TEST_F(Limits, AKernelGetsAllItsArguments) {
       failed(launch_with_arguments_of({APSE_MAX_VALUE_BYTES, 1}), APSE_ERR_LIMIT, {"32764"}));
 }
 
+TEST_F(Limits, ALaunchMayHaveTheLargestShape) {
+  apse_kernel_info info = APSE_KERNEL_INFO_INIT;
+  info.name = "idle";
+  info.host_entry = [](const apse_block* /*block*/, void* const* /*args*/) {};
+  apse_kernel* kernel = nullptr;
+  ASSERT_OK(apse_kernel_create(&info, &kernel));
+  const auto launch = [&](apse_shape shape) { return apse_launch(kernel, &shape, nullptr, 0); };
+  constexpr std::uint32_t kLength = APSE_MAX_GRID_LENGTH;
+  constexpr std::uint32_t kWidth = APSE_MAX_GRID_WIDTH;
+  constexpr std::uint32_t kDepth = APSE_MAX_BLOCK_DEPTH;
+  EXPECT_OK(launch({{1, kWidth, 1}, {APSE_MAX_BLOCK_THREADS / kDepth, 1, kDepth}, 0}));
+  EXPECT_OK(launch({{kLength, 0, kWidth}, {1, 1, 1}, 0}));
+  EXPECT_TRUE(failed(launch({{1, 1, 1}, {1, 1, kDepth + 1}, 0}), APSE_ERR_INVALID, {"may be 64"}));
+  EXPECT_TRUE(failed(launch({{kLength + 1, 0, 1}, {1, 1, 1}, 0}), APSE_ERR_INVALID, {"2^31-1"}));
+  EXPECT_TRUE(failed(launch({{1, 1, kWidth + 1}, {1, 1, 1}, 0}), APSE_ERR_INVALID, {"65535"}));
+  EXPECT_OK(apse_kernel_destroy(kernel));
+}
+
 TEST_F(Limits, ACopyHasAllItsDimensions) {
   Numbers counts(APSE_MAX_DIMENSIONS, 2);
   Numbers strides{1};
