@@ -3,6 +3,7 @@
 # that breaks one lands in build-fuzz/found; add it to the target's own, where the tests run it.
 # Usage: tests/fuzz/run.sh [SECONDS [TARGET]...]
 set -euo pipefail
+# shellcheck source=scripts/common.sh
 source "$(dirname "$0")/../../scripts/common.sh"
 
 seconds=${1:-60}

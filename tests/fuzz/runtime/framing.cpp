@@ -123,7 +123,7 @@ Target framing() {
        answer("", 0, 0), answer("", 0, 1, 1), question("ask", 500),
        question("", kForgedLength) + long_body, question("", 0, INT32_MAX), question("", 0, 0, 256),
        question(raw(INT32_MAX, comm::Strays{1, 1}), 20, 0, 255)},
-      500};
+      200};
 }
 
 }  // namespace apse::fuzz

@@ -21,17 +21,18 @@ TEST_F(Limits, ACoforallOfABillionIsRefusedWithoutBeingCounted) {
   EXPECT_TRUE(throws([&] { coforall(range{INT64_MAX}, never); }, APSE_ERR_LIMIT, {"8192"}));
 }
 
+apse_status count_and_nest(void* tasks, std::int64_t /*index*/) {
+  ++*static_cast<std::atomic<int>*>(tasks);
+  return apse_coforall(1, count_and_nest, tasks);
+}
+
 TEST_F(Limits, AllTasksCanRunSideBySideOrInsideEachOther) {
   if (is_slow_run()) GTEST_SKIP() << "a sanitizer has no room for so many threads";
   std::atomic<int> tasks = 0;
   coforall(range{APSE_MAX_TASKS}, [&](std::int64_t /*index*/) { ++tasks; });
   EXPECT_EQ(tasks.exchange(0), APSE_MAX_TASKS);
 
-  const std::function<void(std::int64_t)> nest = [&](std::int64_t /*index*/) {
-    ++tasks;
-    coforall(1, nest);
-  };
-  EXPECT_TRUE(throws([&] { coforall(1, nest); }, APSE_ERR_LIMIT, {"8192"}));
+  EXPECT_TRUE(failed(apse_coforall(1, count_and_nest, &tasks), APSE_ERR_LIMIT, {"8192"}));
   EXPECT_EQ(tasks, APSE_MAX_TASKS);
 }
 

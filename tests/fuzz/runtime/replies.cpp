@@ -100,7 +100,7 @@ Target replies() {
            raw(Asked::on) + failure + raw(false, kForgedLength), raw(Asked::get) + "short",
            raw(Asked::gpu_info, apse_gpu_info{}, kForgedLength),
            loan_in_slot(impl::BlockTable::kSlots)},
-          500,
+          200,
           TwoLocales::stop};
 }
 

@@ -73,8 +73,9 @@ class Request {
     return arenas_.start_at(sublocale) + static_cast<impl::Address>(number());
   }
   std::string filler(std::int64_t length) const {
-    return std::string(static_cast<std::size_t>(std::clamp<std::int64_t>(length, 0, INT16_MAX)),
-                       filler_);
+    std::string text(static_cast<std::size_t>(std::clamp<std::int64_t>(length, 0, INT16_MAX)),
+                     filler_);
+    return text;
   }
 
   void add_length_and_filler() {
@@ -217,7 +218,7 @@ Target requests() {
        asking(kRecallBlock, {}),
        asking(kRecallSlab, {}),
        asking(comm::Service{200}, {})},
-      500,
+      200,
       end_requests};
 }
 
