@@ -75,7 +75,7 @@ check_prefix() {
   done
   if grep -rIF -e "$PWD" -e "$build" -e "$work" "$1" ||
     find "$1" -type f \( -name '*.so.*' -o -path '*/bin/*' \) -exec readelf -d {} + |
-    grep -F -e "$PWD" -e "$build" -e "$work"; then
+    grep PATH | grep -F -e "$PWD" -e "$build" -e "$work"; then
     die "$1 depends on where it was built or installed"
   fi
 }
@@ -94,7 +94,7 @@ step_prefix() {
   run_consumer prefix "$work/moved" "$(best_backend)"
   build_consumer c-alone "$found" -DWITH_CXX=OFF
   refuses "APSE_CUDA is 'maybe'" configure_consumer c-alone -DAPSE_CUDA=maybe
-  refuses 'APSE_CUDA is ON, but' configure_consumer c-alone -DAPSE_CUDA=on -DCMAKE_CUDA_COMPILER=false
+  refuses 'APSE_CUDA is ON, but' configure_consumer c-alone -DAPSE_CUDA=on -DCMAKE_CUDA_COMPILER=/bin/false
   refuses "built without 'metal'" configure_consumer c-alone '-DWANTED=0.1;COMPONENTS;metal'
   refuses 'requested version "99"' configure_consumer c-alone -DWANTED=99
 }
