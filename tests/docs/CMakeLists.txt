@@ -11,7 +11,8 @@ endforeach()
 
 include_directories(${CMAKE_CURRENT_BINARY_DIR})
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused>
-                    $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused-parameter>)
+                    $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused-parameter>
+                    $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-sign-conversion>)
 set(CMAKE_UNITY_BUILD OFF)
 
 add_library(apse_manual_fragments OBJECT fragments.c fragments.cpp)
