@@ -4,6 +4,7 @@
 
 #include "base/embed.hpp"
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 
 #ifdef APSE_ATOMIC_IMAGE
 APSE_EMBED(atomic_image, APSE_ATOMIC_IMAGE);
@@ -88,8 +89,10 @@ void AtomicKernel::launch(const UrgentStream& stream, const AtomicStep& step) co
 }
 
 void AtomicKernel::wait(const UrgentStream& stream, const Yield& yield) const {
-  if (!yield) return backend_.wait_stream(native(stream));
-  while (!backend_.stream_done(native(stream))) yield();
+  wait_even_if_refused([&] {
+    if (!yield) return backend_.wait_stream(native(stream));
+    while (!backend_.stream_done(native(stream))) yield();
+  });
 }
 
 }  // namespace apse::impl

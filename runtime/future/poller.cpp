@@ -50,7 +50,7 @@ bool Poller::take_arrivals() {
   if (!has_arrivals_) return false;
   const std::lock_guard lock{mutex_};
   for (auto& [stamp, notice] : arrivals_) {
-    watches_[stamp.stream].emplace(stamp.count, std::move(notice));
+    watches_[stamp.stream].emplace(stamp.count, Watch{std::move(notice), {}});
   }
   arrivals_.clear();
   has_arrivals_ = false;
@@ -61,13 +61,18 @@ bool Poller::ask_streams() {
   bool has_news = false;
   for (auto& [stream, watches] : watches_) {
     while (!watches.empty()) {
-      std::optional<LastError> fault;
+      auto& [count, watch] = *watches.begin();
       try {
-        if (!stream->passed(watches.begin()->first)) break;
+        if (!stream->passed(count)) break;
       } catch (...) {
-        fault = current_error();
+        // As in wait_even_if_refused(), only a second failure shows that the work is over.
+        if (!watch.fault) {
+          watch.fault = current_error();
+          continue;
+        }
       }
-      watches.extract(watches.begin()).mapped()(std::move(fault));
+      Watch over = std::move(watches.extract(watches.begin()).mapped());
+      over.notice(std::move(over.fault));
       has_news = true;
     }
   }

@@ -32,8 +32,12 @@ class Poller {
   void watch(Stamp stamp, Notice notice);
 
  private:
+  struct Watch {
+    Notice notice;
+    std::optional<LastError> fault;
+  };
   /// One stream's, by count. Only the first is worth asking about.
-  using Watches = std::multimap<std::uint64_t, Notice>;
+  using Watches = std::multimap<std::uint64_t, Watch>;
 
   void serve();
   bool take_arrivals();

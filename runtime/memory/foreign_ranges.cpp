@@ -1,6 +1,7 @@
 #include "runtime/memory/foreign_ranges.hpp"
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "base/text.hpp"
 
 namespace apse::impl {
@@ -83,12 +84,18 @@ void ForeignRanges::remove_users(int sublocale, Address begin, Timeline& timelin
   users.add(timeline.kernels_since(Tick{}));
   Block& block = users_entry().block;
   block.uses.collect(block.extent, Access::any, users);
-  for (const Stamp stamp : users.all()) timeline.wait(stamp);
+  // Its owner is about to free it, so it must not stay registered because the driver has failed.
+  FirstFailure failure;
+  for (const Stamp stamp : users.all()) {
+    stamp.is_only_recorded() ? timeline.wait(stamp)
+                             : failure.attempt([&] { timeline.wait(stamp); });
+  }
 
   const std::lock_guard registering{registering_};
   const Entry& entry = users_entry();
-  if (entry.is_held) backend_.disown(entry.space, entry.block.extent);
+  if (entry.is_held) failure.attempt([&] { backend_.disown(entry.space, entry.block.extent); });
   remove({entry.block.extent.end, sublocale});
+  failure.rethrow();
 }
 
 void ForeignRanges::add_variable(int gpu, Range range) {

@@ -72,7 +72,7 @@ void Heap::give_back(Block* blocks) {
       descriptors_.give_back(block);
     }
   }
-  if (source_.mode() == Slabs::Mode::exact) trim(0);
+  if (source_.mode() == Slabs::Mode::exact) ignore_failure([&] { trim(0); });
 }
 
 void Heap::trim(std::uint64_t keep_bytes) {

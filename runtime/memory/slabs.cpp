@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
 
 namespace apse::impl {
@@ -111,9 +112,9 @@ std::vector<Range> Slabs::take_plain(std::size_t bytes) {
 }
 
 void Slabs::give_back(std::span<const Range> slabs) {
-  std::exception_ptr first_failure;
+  FirstFailure failure;
   for (const Range slab : slabs) {
-    try {
+    failure.attempt([&] {
       if (mode_ == Mode::mapped) {
         source_.unmap(space_, slab);
         const std::lock_guard lock{mutex_};
@@ -122,12 +123,10 @@ void Slabs::give_back(std::span<const Range> slabs) {
         if (mode_ == Mode::plain) territory_.assign(slab, nullptr);
         source_.free(space_, slab);
       }
-    } catch (const Failure&) {
-      if (!first_failure) first_failure = std::current_exception();
-    }
+    });
     budget_.held.give_back(round_up(slab.bytes(), granule_));
   }
-  if (first_failure) std::rethrow_exception(first_failure);
+  failure.rethrow();
 }
 
 // The gap that needs the least mapped, counting the free bytes that lead up to it.

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "runtime/future/continuations.hpp"
 #include "runtime/process/task.hpp"
 #include "runtime/process/task_handle.hpp"
@@ -105,18 +106,12 @@ void expect_to_be_free_to_stop(const Task& task) {
 }
 
 /// Serves the other locales until all have come. Returns what went wrong, as the end must go on.
-std::exception_ptr leave_job(Task& task, Ending ending) {
-  std::exception_ptr failure;
-  const auto attempt = [&](auto step) {
-    try {
-      step();
-    } catch (...) {
-      if (!failure) failure = std::current_exception();
-    }
-  };
-  if (ending == Ending::after_failure) attempt([&] { announce_failure(*task.runtime.world()); });
-  attempt([&] { task.timeline.fence(); });
-  attempt([&] { task.runtime.world()->close(); });
+FirstFailure leave_job(Task& task, Ending ending) {
+  FirstFailure failure;
+  if (ending == Ending::after_failure)
+    failure.attempt([&] { announce_failure(*task.runtime.world()); });
+  failure.attempt([&] { task.timeline.fence(); });
+  failure.attempt([&] { task.runtime.world()->close(); });
   return failure;
 }
 
@@ -161,7 +156,7 @@ void stop_runtime(Ending ending) {
   }
   expect_to_be_free_to_stop(current_task());
   if (std::exchange(self.is_stopping, true)) fail_as_stopped();
-  std::exception_ptr failure;
+  FirstFailure failure;
   // Continuations, and what runs here for other locales, may count themselves users meanwhile.
   lock.unlock();
   Continuations& continuations = self.runtime->continuations();
@@ -181,7 +176,7 @@ void stop_runtime(Ending ending) {
     ++epoch;
   }
   runtime->wind_down();
-  if (failure) std::rethrow_exception(failure);
+  failure.rethrow();
 }
 
 }  // namespace apse::impl

@@ -1,5 +1,7 @@
 #include "runtime/remote/far_pools.hpp"
 
+#include "base/first_failure.hpp"
+#include "base/scope_exit.hpp"
 #include "runtime/process/allocation.hpp"
 #include "runtime/remote/mappings.hpp"
 #include "runtime/remote/services.hpp"
@@ -29,9 +31,14 @@ apse_ptr allocate_far(Task& task, apse_place where, std::size_t bytes,
 void free_far(Task& task, apse_ptr block) {
   // Only the owner knows where the block ends.
   const PlacedRange onwards{block.place, {block.addr, kAddressLimit}};
-  if (!prepare_remote_free(task, block)) task.timeline.wait_for_line();
-  wait_for_started(task, onwards, Access::write);
+  FirstFailure failure;
+  if (!prepare_remote_free(task, block)) {
+    task.timeline.expect_not_recording("a wait");
+    failure.attempt([&] { task.timeline.wait_for_line(); });
+  }
+  failure.attempt([&] { wait_for_started(task, onwards, Access::write); });
   ask_pool(task, service::kFree, {block});
+  failure.rethrow();
 }
 
 void reserve_far(Task& task, apse_place where, std::size_t bytes) {
@@ -52,7 +59,10 @@ void offer_pools(comm::World& world) {
   };
   offer(service::kAllocate, [](Task& task, const PoolRequest& request) {
     const apse_ptr block = allocate_with(task, request.at.place, request.bytes, request.options);
+    ScopeExit take_back{
+        [&] { ignore_failure([&] { task.allocator.free(block_at(task, block)); }); }};
     task.timeline.wait_for_line();
+    take_back.dismiss();
     return comm::pack(block);
   });
   offer(service::kFree, [](Task& task, const PoolRequest& request) {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
 #include "runtime/task/timeline.hpp"
 
@@ -36,22 +37,17 @@ void Timeline::release_stream(Line& line, Stream& stream) {
   update_care();
   if (stream.kind() != Stream::Kind::callers) return;
   line.streams[stream.gpu()] = line.set_aside[stream.gpu()];
-  stream.mark(stream.end().count);
+  const ScopeExit give_back{[&] { pool_.give_back(stream); }};
+  stream.let_go();
   handed_back_.forget_passed();
   handed_back_.add(stream.end());
-  pool_.give_back(stream);
 }
 
 void Timeline::release_streams(Line& line) {
-  // If the driver fails on one, none may be left for the line's next user.
-  const ScopeExit forget{[&] {
-    for (const Stream* const stream : line.exposed) {
-      if (stream->kind() == Stream::Kind::callers) line.streams[stream->gpu()] = nullptr;
-    }
-    line.exposed.clear();
-    update_care();
-  }};
-  while (!line.exposed.empty()) release_stream(line, *line.exposed.back());
+  FirstFailure failure;
+  while (!line.exposed.empty())
+    failure.attempt([&] { release_stream(line, *line.exposed.back()); });
+  failure.rethrow();
 }
 
 void Timeline::take_care() {

@@ -1,6 +1,7 @@
 #include "runtime/task/stream.hpp"
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
 #include "runtime/diag/late_failure.hpp"
 #include "runtime/task/recorder.hpp"
@@ -116,6 +117,21 @@ bool Stream::passed(std::uint64_t count) {
 
 void Stream::wait(std::uint64_t count, bool is_submitter) {
   if (known_passed(count) || kind_ == Kind::recording) return;
+  wait_even_if_refused([&] { wait_once(count, is_submitter); });
+}
+
+void Stream::let_go() {
+  const std::uint64_t last = end().count;
+  try {
+    mark(last);
+  } catch (const Failure&) {
+    ignore_failure([&] { wait(last, /*is_submitter=*/true); });
+    complete(last);
+    throw;
+  }
+}
+
+void Stream::wait_once(std::uint64_t count, bool is_submitter) {
   if (is_submitter && marked_.load() < count) {
     // Only the driver's own wait flushes what a kernel has printed.
     const bool is_fresh =

@@ -109,7 +109,10 @@ class alignas(128) Stream {
   void end_recording();
   [[nodiscard]] Recorder* recorder() const { return recorder_; }
 
-  /// Gives a stamp its event now. Once the last has one, the native stream is not touched again.
+  /// For the submitter: the native stream is not touched again, even if this throws.
+  void let_go();
+
+  /// Gives a stamp its event now.
   void mark(std::uint64_t count);
 
   /// Says that someone may wait for this stamp at any time. It then gets an event before more work
@@ -137,7 +140,8 @@ class alignas(128) Stream {
   }
   /// Asks the driver if need be, but does not wait.
   bool passed(std::uint64_t count);
-  /// The submitter may say so, which saves an event: nothing can be queued while it waits.
+  /// The submitter may say so, which saves an event: nothing can be queued while it waits. If it
+  /// throws, the work is over all the same.
   void wait(std::uint64_t count, bool is_submitter);
 
  private:
@@ -177,6 +181,7 @@ class alignas(128) Stream {
     return {this, count};
   }
 
+  void wait_once(std::uint64_t count, bool is_submitter);
   void release_held_now();
   void queue_held();
   void follow(Stamp earlier);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 
 namespace apse::impl {
 
@@ -100,18 +101,14 @@ void StreamPool::wait_for_background() {
 }
 
 void StreamPool::drain() {
-  std::exception_ptr first_fault;
+  FirstFailure fault;
   // What the host's streams run may still be submitting to the others.
   for (const auto kind : {Stream::Kind::host, Stream::Kind::callers, Stream::Kind::own}) {
     for (Stream* const stream : all_of_kind(kind)) {
-      try {
-        stream->wait(stream->end().count, /*is_submitter=*/true);
-      } catch (const Failure&) {
-        if (!first_fault) first_fault = std::current_exception();
-      }
+      fault.attempt([&] { stream->wait(stream->end().count, /*is_submitter=*/true); });
     }
   }
-  if (first_fault) std::rethrow_exception(first_fault);
+  fault.rethrow();
 }
 
 }  // namespace apse::impl

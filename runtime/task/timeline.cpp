@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
 
 namespace apse::impl {
@@ -17,6 +18,15 @@ namespace {
 template <class Entry, class... Args>
 Entry* above(std::vector<Entry>& stack, Entry* top, Args... args) {
   return top == &stack.back() ? &stack.emplace_back(args...) : top + 1;
+}
+
+/// What this throws breaks the host stream for good, which is right only for a fault.
+void wait_in_background(Stamp stamp) {
+  try {
+    stamp.stream->wait(stamp.count, /*is_submitter=*/false);
+  } catch (const Failure&) {
+    if (!stamp.known_passed()) throw;
+  }
 }
 
 }  // namespace
@@ -75,9 +85,11 @@ void Timeline::finish() {
     yield_ = nullptr;
   }};
   count_foreign_work();
-  for (Line& line : lines_) release_streams(line);
-  wait_for_own_work();
-  if (line_->has_work) wait_for_line();
+  FirstFailure failure;
+  for (Line& line : lines_) failure.attempt([&] { release_streams(line); });
+  failure.attempt([&] { wait_for_own_work(); });
+  if (line_->has_work) failure.attempt([&] { wait_for_line(); });
+  failure.rethrow();
 }
 
 std::vector<Stamp> Timeline::wrap_up() {
@@ -118,8 +130,10 @@ void Timeline::leave() {
   Frame& left = *frame_--;
   // If a wait fails, what it did not join is left to the enclosing frame.
   const ScopeExit hand_over{[&] { frame_->branches.add(left.branches.all()); }};
-  if (line_->has_work) wait_for_line();
-  wait_for(left.branches);
+  FirstFailure failure;
+  if (line_->has_work) failure.attempt([&] { wait_for_line(); });
+  failure.attempt([&] { wait_for(left.branches); });
+  failure.rethrow();
 }
 
 void Timeline::begin_branch(int sublocale) {
@@ -157,6 +171,16 @@ std::optional<Stamp> Timeline::end_branch() {
     --line_;
     verdicts_.end_branch();
   }};
+  try {
+    return offer_frontier();
+  } catch (const Failure&) {
+    // There is no event by which to tell when the branch has let go of what it borrows.
+    ignore_failure([&] { wait_for_line(); });
+    throw;
+  }
+}
+
+std::optional<Stamp> Timeline::offer_frontier() {
   if (needs_care_) release_streams(*line_);
   const std::optional<Stamp> end = gather_frontier();
   if (!end) return end;
@@ -179,7 +203,7 @@ Stamp Timeline::submit_to_host(std::span<const Stamp> also_after, std::function<
   publish();
   const std::span after = line_->frontier.all();
   auto operation = [earlier = std::vector(after.begin(), after.end()), work = std::move(work)] {
-    for (const Stamp stamp : earlier) stamp.stream->wait(stamp.count, /*is_submitter=*/false);
+    for (const Stamp stamp : earlier) wait_in_background(stamp);
     work();
   };
   return advance(stream(APSE_HOST).submit({}, Work::copy, [&](gpu::Stream queue) {
@@ -249,8 +273,9 @@ void Timeline::wait(Stamp stamp) const {
   }
   const Heard waiting = watch_.wait_at(stamp.stream->gpu());
   if (yield_) {
-    while (!stamp.stream->passed(stamp.count)) yield_();
-    return;
+    return wait_even_if_refused([&] {
+      while (!stamp.stream->passed(stamp.count)) yield_();
+    });
   }
   const bool is_ours =
       std::find(borrowed_.begin(), borrowed_.end(), stamp.stream) != borrowed_.end();
@@ -258,7 +283,9 @@ void Timeline::wait(Stamp stamp) const {
 }
 
 void Timeline::wait_for(StampSet& stamps) const {
-  for (const Stamp stamp : stamps.all()) wait(stamp);
+  FirstFailure failure;
+  for (const Stamp stamp : stamps.all()) failure.attempt([&] { wait(stamp); });
+  failure.rethrow();
   stamps.clear();
 }
 
@@ -269,19 +296,22 @@ void Timeline::wait_for_line() {
 }
 
 void Timeline::fence() {
-  wait_for_line();
+  FirstFailure failure;
+  failure.attempt([&] { wait_for_line(); });
   for (Frame* frame = frame_;; --frame) {
-    wait_for(frame->branches);
-    if (frame->opens_line) return;
+    failure.attempt([&] { wait_for(frame->branches); });
+    if (frame->opens_line) return failure.rethrow();
   }
 }
 
 void Timeline::wait_for_own_work() {
-  for (Stream* const stream : borrowed_) wait(stream->end());
+  FirstFailure failure;
+  for (Stream* const stream : borrowed_) failure.attempt([&] { wait(stream->end()); });
   for (const Line& line : lines_) {
-    for (Stream* const stream : line.exposed) wait(stream->end());
+    for (Stream* const stream : line.exposed) failure.attempt([&] { wait(stream->end()); });
   }
-  wait_for(handed_back_);
+  failure.attempt([&] { wait_for(handed_back_); });
+  failure.rethrow();
 }
 
 Stream& Timeline::take_stream(int sublocale) {

@@ -190,6 +190,7 @@ class Timeline {
   }
 
   std::optional<Stamp> gather_frontier();
+  std::optional<Stamp> offer_frontier();
   void publish(Stamp stamp) const;
   void take_care();
   void update_care();

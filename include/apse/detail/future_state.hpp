@@ -40,7 +40,7 @@ void destroy_after(event end, T* owned) {
   const auto destroy = [](void* context, apse_status /*status*/) {
     delete static_cast<T*>(context);
   };
-  std::int32_t is_done = 1;
+  std::int32_t is_done = 0;
   static_cast<void>(apse_event_query(end.raw(), &is_done));
   if (is_done != 0 || apse_when_done(end.raw(), destroy, owned) != APSE_OK) delete owned;
 }

@@ -162,11 +162,13 @@ bool Imports::give_back(BlockRecall recall) {
   if (recall.waits) comm::step_aside();
   bool is_busy = false;
   for (const Stamp use : uses.all()) {
-    // A stream that has faulted runs nothing more.
-    ignore_failure([&] {
+    try {
       if (recall.waits) use.stream->wait(use.count, /*is_submitter=*/false);
       is_busy = is_busy || !use.stream->passed(use.count);
-    });
+    } catch (const Failure&) {
+      // Only after a wait does a failure mean that the work is over.
+      is_busy = is_busy || !recall.waits;
+    }
   }
   if (is_busy) return false;
   const std::lock_guard lock{mutex_};
