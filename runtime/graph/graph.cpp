@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
 
 using namespace apse::impl;  // NOLINT(google-build-using-namespace): the ABI's type is global
@@ -56,10 +57,14 @@ void apse_graph::replay(Task& task) {
   for (const Stamp earlier : before_next_.all()) task.timeline.follow(earlier);
   halts_.before_replay();
   task.timeline.watch().note_replay(recording_->gpu(), recording_->counts());
+  // If the driver refuses a command of the tape, the blocks must still learn of those before it.
+  FirstFailure refusal;
   const Stamp replay =
       task.timeline.submit(recording_->gpu(), Work::kernel, [&](gpu::Stream stream) {
-        compiled_ ? compiled_->launch(stream)
-                  : recording_->tape().play(task.runtime.backend(), stream);
+        refusal.attempt([&] {
+          compiled_ ? compiled_->launch(stream)
+                    : recording_->tape().play(task.runtime.backend(), stream);
+        });
       });
   task.timeline.watch().count_replay(recording_->gpu(), recording_->counts());
   recording_->stamp_uses(replay);
@@ -67,6 +72,7 @@ void apse_graph::replay(Task& task) {
   last_replay_.clear();
   last_replay_.add(replay);
   before_next_ = last_replay_;
+  refusal.rethrow();
 }
 
 void apse_graph::release() {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/first_failure.hpp"
 #include "runtime/transfer/box_walk.hpp"
 #include "runtime/transfer/copier.hpp"
 #include "runtime/transfer/pipeline.hpp"
@@ -84,13 +85,19 @@ void Copier::copy_box(const Located& dst, const Located& src, const Box& given) 
 
 // One operation of the stream. At least one end is on a device; a host end is page-locked.
 Stamp Copier::queue_slice(const Located& dst, const Located& src, const Box& box, Slice slice) {
-  return submit(dst, src, [&](gpu::Stream stream, gpu::Direction direction) {
+  // If the driver refuses a row, the blocks must still learn of those before it.
+  FirstFailure refusal;
+  const Stamp stamp = submit(dst, src, [&](gpu::Stream stream, gpu::Direction direction) {
     if (pack_kernel_.runs_on(stream.gpu) && !suits_copy_engines(box, direction)) {
       return pack_kernel_.launch(stream, box, slice, direction);
     }
-    for (BoxWalk walk{box, slice}; !walk.is_done();)
-      queue_row(backend_, stream, walk.next(), direction);
+    refusal.attempt([&] {
+      for (BoxWalk walk{box, slice}; !walk.is_done();)
+        queue_row(backend_, stream, walk.next(), direction);
+    });
   });
+  refusal.rethrow();
+  return stamp;
 }
 
 std::optional<Stamp> Copier::copy_chunk(const Located& hull, const Box& box, End end,

@@ -13,7 +13,7 @@ class PackKernel {
   PackKernel(gpu::Backend& backend, int gpu_count);
 
   /// False if the library has no code that suits this GPU.
-  [[nodiscard]] bool runs_on(int gpu) const { return kernel_.runs_on(gpu); }
+  [[nodiscard]] bool runs_on(int gpu) const { return kernel_.runs_on(gpu) && turner_.runs_on(gpu); }
 
   /// Returns once queued. Each end is page-locked or within the stream's reach; they do not
   /// overlap.
