@@ -11,6 +11,7 @@
 
 #include "base/scope_exit.hpp"
 #include "comm/blocking.hpp"
+#include "comm/fatal_wire.hpp"
 #include "comm/program_id.hpp"
 
 namespace apse::impl::comm {
@@ -43,7 +44,9 @@ void expect_same_program(const std::vector<Introduction>& ranks) {
 }  // namespace
 
 World::World(std::unique_ptr<Wire> wire)
-    : messages_{std::move(wire)}, collectives_{messages_->duplicate()}, exchange_{*messages_} {
+    : messages_{with_fatal_failures(std::move(wire))},
+      collectives_{messages_->duplicate()},
+      exchange_{*messages_} {
   introduce_ranks();
   messages_->before_mpi_ends([this] { close(); });
 }

@@ -18,7 +18,7 @@
 
 namespace apse::impl::comm {
 
-/// Failures of the transport are APSE_ERR_COMM. After close(), calls throw APSE_ERR_STATE.
+/// A failure of the transport ends the job. After close(), calls throw APSE_ERR_STATE.
 class World {
  public:
   /// Collective. Throws APSE_ERR_COMM on all ranks if their programs or versions of Apse differ.

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "comm/blocking.hpp"
+#include "comm/fatal_wire.hpp"
 #include "comm/local_job.hpp"
 #include "comm/mpi/mpi_end.hpp"
 #include "comm/mpi/mpi_wire.hpp"
@@ -27,7 +28,7 @@ class OwnMpi {
       keeper_.join();
       fail(APSE_ERR_COMM, "MPI_Init_thread failed");
     }
-    roll_ = make_wire(MPI_COMM_WORLD);
+    roll_ = with_fatal_failures(make_wire(MPI_COMM_WORLD));
   }
 
   /// Without this, a rank that starts Apse again would wait for ever for one that is exiting.
