@@ -280,7 +280,8 @@ void Lane::finish() {
   collect_late_failures();
   for (StepId id = states_.size(); id-- > 0;) {
     const Step& step = plan_->steps[id];
-    if (step.track < tracks_.size() && tracks_[step.track].task) attach(step.track);
+    if (step.track < tracks_.size() && tracks_[step.track].task)
+      attempt(id, [&] { attach(step.track); });
     states_[id] = {};
     for (const ValueId output : step.outputs) values_[output].reset();
   }

@@ -85,7 +85,7 @@ class crew {
   }
 
   static void end_everywhere(name search, const std::vector<std::int32_t>& locales) {
-    at_locales(locales, [search] { search.local()->activity_.end(); });
+    tell_locales(locales, [search] { search.local()->activity_.end(); });
   }
 
   std::atomic<std::size_t> workers_without_work{0};

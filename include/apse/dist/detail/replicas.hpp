@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,6 +31,17 @@ void at_locales(const std::vector<std::int32_t>& locales, const Body& body, cons
     visit(locales.front());
   } else {
     coforall(locales, visit);
+  }
+}
+
+/// Likewise, for a message that must arrive. A task whose work has faulted can send none, so then
+/// a new one does, which follows nothing.
+template <class Body>
+void tell_locales(const std::vector<std::int32_t>& locales, const Body& body) {
+  try {
+    at_locales(locales, body);
+  } catch (const error&) {
+    std::async(std::launch::async, [&] { at_locales(locales, body); }).get();
   }
 }
 
@@ -63,7 +75,7 @@ class replicas {
   replicas& operator=(const replicas&) = delete;
   ~replicas() {
     try {
-      at_locales(locales_, destroy{name_});
+      tell_locales(locales_, destroy{name_});
     } catch (const std::exception&) {  // Apse has stopped, or a locale cannot be reached.
       destroy{name_}();
     }
