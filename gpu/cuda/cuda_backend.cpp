@@ -53,6 +53,7 @@ class CudaBackend final : public cuda::MemoryHalf {
     std::vector<int> granted;
     for (const int ordinal : card_of_gpu) granted.push_back(units[ordinal]);
     doorbell_.emplace(card(0).context());
+    cuda::cut_off_at_exit();
     return granted;
   }
 

@@ -1,6 +1,7 @@
 #include "gpu/cuda/driver.hpp"
 
 #include "base/failure.hpp"
+#include "gpu/exit_guard.hpp"
 #include "gpu/shared_library.hpp"
 
 namespace apse::impl::gpu::cuda {
@@ -29,14 +30,27 @@ Driver load_driver() {
   return cu;
 }
 
-}  // namespace
-
-const Driver& driver() {
-  static const Driver loaded = load_driver();
+Driver& entry_points() {
+  static Driver loaded = load_driver();
   return loaded;
 }
 
+void cut_off_cuda() {
+#define APSE_CUT_OFF(name, version) \
+  cut_off<CUDA_ERROR_DEINITIALIZED>(entry_points().name.unchecked);
+  APSE_CUDA_ENTRY_POINTS(APSE_CUT_OFF)
+  APSE_CUT_OFF(GreenCtxStreamCreate, 12050)
+#undef APSE_CUT_OFF
+}
+
+}  // namespace
+
+const Driver& driver() { return entry_points(); }
+
+void cut_off_at_exit() { before_the_driver_shuts_down<cut_off_cuda>(); }
+
 std::string result_text(CUresult result) {
+  if (result == CUDA_ERROR_DEINITIALIZED) return kDriverHasShutDown;
   const char* name = nullptr;
   const char* meaning = nullptr;
   driver().GetErrorName.unchecked(result, &name);

@@ -120,6 +120,9 @@ struct Driver {
 /// Loads the driver on first use. Throws APSE_ERR_UNSUPPORTED if it is missing or too old.
 const Driver& driver();
 
+/// Once the process is exiting, every entry point fails without reaching the driver.
+void cut_off_at_exit();
+
 /// As "CUDA_ERROR_NO_DEVICE (no CUDA-capable device is detected)".
 std::string result_text(CUresult result);
 

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/failure.hpp"
+#include "gpu/exit_guard.hpp"
 #include "gpu/shared_library.hpp"
 
 namespace apse::impl::gpu::hip {
@@ -35,12 +36,22 @@ Driver load_driver() {
   return hip;
 }
 
-}  // namespace
-
-const Driver& driver() {
-  static const Driver loaded = load_driver();
+Driver& entry_points() {
+  static Driver loaded = load_driver();
   return loaded;
 }
+
+void cut_off_hip() {
+#define APSE_CUT_OFF(name) cut_off<hipErrorDeinitialized>(entry_points().name.address);
+  APSE_HIP_ENTRY_POINTS(APSE_CUT_OFF)
+#undef APSE_CUT_OFF
+}
+
+}  // namespace
+
+const Driver& driver() { return entry_points(); }
+
+void cut_off_at_exit() { before_the_driver_shuts_down<cut_off_hip>(); }
 
 void forget_last_error(hipError_t result) {
   // Where "not ready" does not count as an error, one of the application's may still be there.
@@ -49,6 +60,7 @@ void forget_last_error(hipError_t result) {
 }
 
 std::string result_text(hipError_t result) {
+  if (result == hipErrorDeinitialized) return kDriverHasShutDown;
   const std::string name = driver().GetErrorName(result);
   const std::string meaning = driver().GetErrorString(result);
   // Early versions of HIP 5 give the name twice.

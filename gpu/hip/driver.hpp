@@ -113,6 +113,9 @@ struct Driver {
 /// is missing.
 const Driver& driver();
 
+/// Once the process is exiting, every entry point fails without reaching the driver.
+void cut_off_at_exit();
+
 /// Makes a card this thread's for a scope, and then puts the application's back.
 class CurrentDevice {
  public:

@@ -60,6 +60,7 @@ class HipBackend final : public Backend {
     for (auto& from : open_) {
       for (const auto& to : open_) from.second.connect_to(to.second);
     }
+    hip::cut_off_at_exit();
     return granted;
   }
 

@@ -71,6 +71,7 @@ CUresult cuInit(unsigned flags) {
     if (is_repeated) return CUDA_ERROR_INVALID_DEVICE;
   }
   state().is_started = true;
+  shut_down_at_exit();
   return CUDA_SUCCESS;
 }
 

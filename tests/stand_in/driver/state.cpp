@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 
 namespace stand_in {
 namespace {
@@ -11,6 +12,8 @@ Location location_at(std::uint64_t address) {
   const auto found = mapping_at(address);
   return found != state().mappings.end() ? found->second->memory->location() : Location{};
 }
+
+bool has_shut_down = false;
 
 [[gnu::destructor]] void report_leaks() {
   for (const std::string& leak : leaks())
@@ -30,8 +33,19 @@ std::mutex& state_mutex() {
   return mutex;
 }
 
+void shut_down_at_exit() {
+  [[maybe_unused]] static const int registered = std::atexit([] {
+    const std::lock_guard lock{state_mutex()};
+    has_shut_down = true;
+  });
+}
+
 CUresult answer(const std::function<CUresult()>& body, const char* caller) {
   const std::lock_guard lock{state_mutex()};
+  if (has_shut_down) {
+    std::fprintf(stderr, "stand-in: rejected %s: the driver has shut down\n", caller);
+    std::_Exit(EXIT_FAILURE);
+  }
   try {
     require(state().is_started, CUDA_ERROR_NOT_INITIALIZED, "cuInit has not succeeded");
     return body();

@@ -165,6 +165,9 @@ std::mutex& state_mutex();
 /// The calling thread's.
 std::vector<Device*>& context_stack();
 
+/// As NVIDIA's driver does from its start on. A later call then ends the process.
+void shut_down_at_exit();
+
 /// The frame of an entry point: takes the lock, and turns a Rejection into its result.
 CUresult answer(const std::function<CUresult()>& body, const char* caller = __builtin_FUNCTION());
 /// For a body that succeeds unless it is rejected.
