@@ -175,9 +175,19 @@ TEST_F(Reductions, SeveralRunInOneLoop) {
   });
 }
 
+struct SpoilAll {
+  APSE_KERNEL void operator()(Index i, Index /*j*/, sum<double>& total, product<double>& all,
+                              minloc<double>& lowest) const {
+    total += 2;
+    all *= 2;
+    lowest.take(2, i);
+  }
+};
+
 TEST_F(Reductions, OfNothingAreTheirIdentities) {
   everywhere([] {
-    const Summary s = summary_of({});
+    Summary s = summary_of({});
+    forall(domain{5, 0}, with(s.total, s.all, s.lowest), SpoilAll{});
     EXPECT_EQ(s.total.value(), 0);
     EXPECT_EQ(s.all.value(), 1);
     EXPECT_FALSE(s.lowest.has_location());
@@ -222,6 +232,7 @@ TEST_F(Reductions, GiveTheSameBitsEachTimeAndWithAnyNumberOfThreads) {
   for (const int threads : {1, 3, 8}) {
     restart([&](apse_config& config) { config.host_threads = threads; });
     everywhere([&] {
+      EXPECT_EQ(summary_of(std::vector<double>(5000, 4)).highest.location(), 0);
       seen.emplace(here().is_gpu(), std::bit_cast<std::uint64_t>(summary_of(values).total.value()));
     });
   }
@@ -257,23 +268,38 @@ struct FillNarrow {
   }
 };
 
+struct FillNarrowInALine {
+  FillNarrow fill;
+
+  template <class... R>
+  APSE_KERNEL void operator()(Index i, R&... reducers) const {
+    fill.take(i, reducers...);
+  }
+};
+
+template <class Body, class Indices>
+void expect_narrow_results(Indices indices) {
+  for (const Index trues : {16, 15}) {
+    const auto at = make_on<Narrow>(here());
+    forall(indices,
+           into(at.field(&Narrow::bytes), at.field(&Narrow::all), at.field(&Narrow::any),
+                at.field(&Narrow::shorts), at.field(&Narrow::parity)),
+           Body{FillNarrow{trues}});
+    const Narrow found = at.get();
+    EXPECT_EQ(found.bytes.value(), 100);
+    EXPECT_EQ(found.shorts.value(), 1000);
+    EXPECT_EQ(found.all.value(), trues == 16);
+    EXPECT_EQ(found.any.value(), trues != 16);
+    EXPECT_EQ(found.parity.value(), 7);
+    EXPECT_EQ(found.before + found.after, 33);
+    destroy(at);
+  }
+}
+
 TEST_F(Reductions, NarrowOnesLeaveTheirNeighboursAlone) {
   everywhere([] {
-    for (const Index trues : {16, 15}) {
-      const auto at = make_on<Narrow>(here());
-      forall(domain{25, 40},
-             into(at.field(&Narrow::bytes), at.field(&Narrow::all), at.field(&Narrow::any),
-                  at.field(&Narrow::shorts), at.field(&Narrow::parity)),
-             FillNarrow{trues});
-      const Narrow found = at.get();
-      EXPECT_EQ(found.bytes.value(), 100);
-      EXPECT_EQ(found.shorts.value(), 1000);
-      EXPECT_EQ(found.all.value(), trues == 16);
-      EXPECT_EQ(found.any.value(), trues != 16);
-      EXPECT_EQ(found.parity.value(), 7);
-      EXPECT_EQ(found.before + found.after, 33);
-      destroy(at);
-    }
+    expect_narrow_results<FillNarrow>(domain{25, 40});
+    expect_narrow_results<FillNarrowInALine>(range{1000});
   });
 }
 

@@ -86,10 +86,12 @@ TEST_F(Transfers, SizesPastTwoAndFourGibibytesArriveWhole) {
     };
     for (std::size_t i = 0; i < markers.size(); ++i) bytes_at(memory)[markers[i]] = marker(i);
     probe.reset_counts();
+    const counts before = counters(gpu());
     ASSERT_OK(apse_put(device, bytes_at(memory), bytes));
     for (const std::size_t at : markers) bytes_at(memory)[at] = 0;
     ASSERT_OK(apse_get(bytes_at(memory), device, bytes));
     EXPECT_EQ(probe.bytes_copied(), 2 * bytes);
+    EXPECT_EQ((counters(gpu()) - before).copied_bytes, 2 * bytes);
     for (std::size_t i = 0; i < markers.size(); ++i) {
       EXPECT_EQ(bytes_at(memory)[markers[i]], marker(i)) << "at " << markers[i];
       EXPECT_EQ(read_bytes(device + markers[i], 1), Bytes{marker(i)}) << "at " << markers[i];
