@@ -4,22 +4,9 @@
 #include <apse/forall.hpp>
 #include <apse/on.hpp>
 #include <numeric>
-#include <stdexcept>
 
 namespace apse::test {
 namespace {
-
-struct Fault {
-  APSE_KERNEL void operator()(std::int64_t /*index*/) const {
-#if defined(__CUDA_ARCH__)
-    __trap();
-#elif defined(__HIP_DEVICE_COMPILE__)
-    __builtin_trap();
-#else
-    throw std::runtime_error{"a planted fault"};
-#endif
-  }
-};
 
 struct LargeAdd {
   view<std::int64_t> values;
@@ -29,8 +16,6 @@ struct LargeAdd {
 };
 
 }  // namespace
-
-void fault() { forall(1, Fault{}); }
 
 void add_from_a_large_closure(view<std::int64_t> values, std::int64_t amount) {
   LargeAdd body{values, {}};

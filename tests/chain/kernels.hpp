@@ -7,8 +7,6 @@
 
 namespace apse::test {
 
-/// Breaks the stream, and on a real GPU the process's context.
-void fault();
 /// Adds `amount` to each, from a closure too large to be passed by value.
 void add_from_a_large_closure(view<std::int64_t> values, std::int64_t amount);
 /// Sets each to the number of the SM that ran it, or on the CPU to 0.

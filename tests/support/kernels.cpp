@@ -3,11 +3,24 @@
 #include <dlfcn.h>
 
 #include <apse/forall.hpp>
+#include <stdexcept>
 
 #include "gpu/cpu/queue.hpp"
 
 namespace apse::test {
 namespace {
+
+struct Fault {
+  APSE_KERNEL void operator()(std::int64_t /*index*/) const {
+#if defined(__CUDA_ARCH__)
+    __trap();
+#elif defined(__HIP_DEVICE_COMPILE__)
+    __builtin_trap();
+#else
+    throw std::runtime_error{"a planted fault"};
+#endif
+  }
+};
 
 struct Nothing {
   APSE_KERNEL void operator()(std::int64_t /*index*/) const {}
@@ -89,6 +102,15 @@ void increment_atomically(std::uint64_t* word, std::int64_t times) {
 }
 
 void do_nothing() { forall(1, Nothing{}); }
+
+void fault() { forall(1, Fault{}); }
+
+std::int64_t sum_by_loop(view<const std::int64_t> values) {
+  sum<std::int64_t> total;
+  forall(values.size(), with(total),
+         [=] APSE_KERNEL(std::int64_t i, sum<std::int64_t> & part) { part += values[i]; });
+  return total.value();
+}
 
 apse_kernel_info add_thread_number_kernel() {
   apse_kernel_info info = APSE_KERNEL_INFO_INIT;

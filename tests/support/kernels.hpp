@@ -12,6 +12,9 @@ namespace apse::test {
 void add_to_each(view<std::int64_t> values, std::int64_t amount);
 void copy_each(view<std::int64_t> to, view<const std::int64_t> from);
 void do_nothing();
+/// Breaks the stream, and on a real GPU the process's context.
+void fault();
+std::int64_t sum_by_loop(view<const std::int64_t> values);
 /// With the CPU's or the GPU's own instruction.
 void increment_atomically(std::uint64_t* word, std::int64_t times);
 

@@ -31,37 +31,52 @@ class Probe::Wrapper final : public Backend {
     return probe_.hides_mapping_ ? 0 : inner_->granule(space);
   }
   Address reserve(Space space, std::size_t bytes) override {
-    return noting(Call::reserve).reserve(space, bytes);
+    return taken(kReservation, noting(Call::reserve).reserve(space, bytes));
   }
-  void release(Space space, Range range) override { noting(Call::other).release(space, range); }
-  void map(Space space, Range slab) override { noting(Call::map).map(space, slab); }
-  void unmap(Space space, Range slab) override { noting(Call::unmap).unmap(space, slab); }
+  void release(Space space, Range range) override {
+    give_back(kReservation, Call::other, [&] { inner_->release(space, range); });
+  }
+  void map(Space space, Range slab) override {
+    noting(Call::map).map(space, slab);
+    ++probe_.held_[kSlab];
+  }
+  void unmap(Space space, Range slab) override {
+    give_back(kSlab, Call::unmap, [&] { inner_->unmap(space, slab); });
+  }
   Address allocate(Space space, std::size_t bytes) override {
-    return noting(Call::allocate).allocate(space, bytes);
+    return taken(kSlab, noting(Call::allocate).allocate(space, bytes));
   }
-  void free(Space space, Range range) override { noting(Call::free).free(space, range); }
+  void free(Space space, Range range) override {
+    give_back(kSlab, Call::free, [&] { inner_->free(space, range); });
+  }
 
   Stream create_stream(int gpu, const std::string& name) override {
-    return noting(Call::create_stream).create_stream(gpu, name);
+    return taken(kStream, noting(Call::create_stream).create_stream(gpu, name));
   }
   Stream create_urgent_stream(int gpu, const std::string& name) override {
-    return noting(Call::create_stream).create_urgent_stream(gpu, name);
+    return taken(kStream, noting(Call::create_stream).create_urgent_stream(gpu, name));
   }
-  void destroy_stream(Stream stream) override { noting(Call::other).destroy_stream(stream); }
+  void destroy_stream(Stream stream) override {
+    give_back(kStream, Call::other, [&] { inner_->destroy_stream(stream); });
+  }
   bool stream_done(Stream stream) override { return noting(Call::stream_done).stream_done(stream); }
   void wait_stream(Stream stream) override { noting(Call::wait_stream).wait_stream(stream); }
   void wait_for_fresh_copies(Stream stream) override {
     noting(Call::wait_stream).wait_for_fresh_copies(stream);
   }
 
-  Event create_event(int gpu) override { return noting(Call::create_event).create_event(gpu); }
+  Event create_event(int gpu) override {
+    return taken(kEvent, noting(Call::create_event).create_event(gpu));
+  }
   Event create_timed_event(int gpu) override {
-    return noting(Call::create_event).create_timed_event(gpu);
+    return taken(kEvent, noting(Call::create_event).create_timed_event(gpu));
   }
   std::chrono::nanoseconds time_between(Event from, Event to) override {
     return noting(Call::other).time_between(from, to);
   }
-  void destroy_event(Event event) override { noting(Call::other).destroy_event(event); }
+  void destroy_event(Event event) override {
+    give_back(kEvent, Call::other, [&] { inner_->destroy_event(event); });
+  }
   void record(Event event, Stream stream) override {
     if (event.gpu != stream.gpu)
       impl::fail(APSE_ERR_BACKEND, "an event went to another GPU's stream");
@@ -75,36 +90,39 @@ class Probe::Wrapper final : public Backend {
     noting(Call::other).check_foreign_stream(stream);
   }
   Adoption adopt(Space space, Range range) override {
-    return noting(Call::adopt).adopt(space, range);
+    const Adoption adoption = noting(Call::adopt).adopt(space, range);
+    return adoption == Adoption::held ? taken(kAdoption, adoption) : adoption;
   }
-  void disown(Space space, Range range) override { noting(Call::disown).disown(space, range); }
+  void disown(Space space, Range range) override {
+    give_back(kAdoption, Call::disown, [&] { inner_->disown(space, range); });
+  }
 
   void queue_copy(Stream stream, Address dst, Address src, std::size_t bytes,
                   Direction direction) override {
-    noting(Call::copy).copy(stream, dst, src, bytes, direction);
+    queueing(Call::copy, stream).copy(stream, dst, src, bytes, direction);
     probe_.bytes_copied_ += bytes;
   }
   bool queue_rows(Stream stream, const Rows& rows, Direction direction) override {
-    const bool is_queued = noting(Call::copy).copy_rows(stream, rows, direction);
+    const bool is_queued = queueing(Call::copy, stream).copy_rows(stream, rows, direction);
     if (is_queued) probe_.bytes_copied_ += rows.width * rows.count;
     return is_queued;
   }
   void queue_fill(Stream stream, Range dst, std::uint32_t word, std::size_t width) override {
-    noting(Call::fill).fill(stream, dst, word, width);
+    queueing(Call::fill, stream).fill(stream, dst, word, width);
   }
   void* load(int gpu, void* code) override { return noting(Call::load).load(gpu, code); }
   std::optional<Signature> signature(int gpu, void* function) override {
     return noting(Call::other).signature(gpu, function);
   }
   void queue_launch(Stream stream, const Launch& launch) override {
-    noting(Call::launch).launch(stream, launch);
+    queueing(Call::launch, stream).launch(stream, launch);
   }
   std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) override {
     return noting(Call::make_graph).make_graph(gpu, tape);
   }
 
   Module load_module(std::span<const std::byte> image) override {
-    return noting(Call::load_module).load_module(image);
+    return taken(kModule, noting(Call::load_module).load_module(image));
   }
   void* find_function(int gpu, Module module, const std::string& name) override {
     return noting(Call::load).find_function(gpu, module, name);
@@ -115,20 +133,42 @@ class Probe::Wrapper final : public Backend {
   Range find_variable(int gpu, Module module, const std::string& name) override {
     return noting(Call::other).find_variable(gpu, module, name);
   }
-  void unload_module(Module module) override { noting(Call::other).unload_module(module); }
+  void unload_module(Module module) override {
+    give_back(kModule, Call::other, [&] { inner_->unload_module(module); });
+  }
 
   SlabHandle export_slab(Space space, Range slab) override {
     return noting(Call::export_slab).export_slab(space, slab);
   }
   Range import_slab(Space space, const SlabHandle& handle, Address at) override {
-    return noting(Call::import_slab).import_slab(space, handle, at);
+    return taken(kSlab, noting(Call::import_slab).import_slab(space, handle, at));
   }
-  void close_slab(Space space, Range slab) override { noting(Call::other).close_slab(space, slab); }
+  void close_slab(Space space, Range slab) override {
+    give_back(kSlab, Call::other, [&] { inner_->close_slab(space, slab); });
+  }
 
  private:
   Backend& noting(Call call) const {
     probe_.note(call);
+    if (probe_.hooks.on_call) probe_.hooks.on_call(call);
     return *inner_;
+  }
+  Backend& queueing(Call call, Stream stream) const {
+    noting(call);
+    if (probe_.hooks.on_work) probe_.hooks.on_work(stream);
+    return *inner_;
+  }
+  template <class Handle>
+  Handle taken(Resource resource, Handle handle) {
+    ++probe_.held_[resource];
+    return handle;
+  }
+  template <class Action>
+  void give_back(Resource resource, Call call, Action action) {
+    probe_.note(call);
+    action();
+    --probe_.held_[resource];
+    if (probe_.hooks.on_call) probe_.hooks.on_call(call);
   }
 
   Probe& probe_;
@@ -142,6 +182,15 @@ std::unique_ptr<Backend> Probe::wrap(std::unique_ptr<Backend> inner) {
 
 std::uint64_t Probe::all_calls() const {
   return std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0});
+}
+
+std::vector<std::string> Probe::leaks() const {
+  constexpr std::array kNames{"reservation", "slab", "adoption", "stream", "event", "module"};
+  std::vector<std::string> lines;
+  for (std::size_t i = 0; i < held_.size(); ++i) {
+    if (held_[i] != 0) lines.push_back(fmt::format("{} {}(s)", held_[i].load(), kNames[i]));
+  }
+  return lines;
 }
 
 void Probe::reset_counts() {

@@ -7,6 +7,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <vector>
 
 #include "gpu/backend.hpp"
 
@@ -61,11 +63,25 @@ class Probe {
   /// Makes the next such call fail.
   void fail_next(Call call, apse_status status = APSE_ERR_BACKEND);
 
+  /// These see calls of every kind, on the calling thread. Set them before the runtime starts.
+  struct Hooks {
+    /// May throw. It comes before the call, but after one that gives something back: nobody could
+    /// free what a driver refuses to take.
+    std::function<void(Call)> on_call;
+    /// Comes just before a copy, a fill or a launch is queued.
+    std::function<void(impl::gpu::Stream)> on_work;
+  };
+  Hooks hooks;
+
+  /// What has been taken from the back end and not given back, as "2 event(s)".
+  [[nodiscard]] std::vector<std::string> leaks() const;
+
   /// Plays a driver that cannot map slabs. Set it before the runtime starts.
   void hide_mapping() { hides_mapping_ = true; }
 
  private:
   class Wrapper;
+  enum Resource : std::uint8_t { kReservation, kSlab, kAdoption, kStream, kEvent, kModule };
   static constexpr std::size_t kCalls = static_cast<std::size_t>(Call::other) + 1;
   static std::size_t index(Call call) { return static_cast<std::size_t>(call); }
 
@@ -75,6 +91,7 @@ class Probe {
   bool hides_mapping_ = false;
   std::array<std::atomic<std::uint64_t>, kCalls> counts_{};
   std::atomic<std::uint64_t> bytes_copied_{0};
+  std::array<std::atomic<std::int64_t>, kModule + 1> held_{};
   std::mutex mutex_;
   std::array<std::function<void()>, kCalls> actions_;
 };

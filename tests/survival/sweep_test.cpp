@@ -1,0 +1,160 @@
+// Fails the 1st, 2nd, ... n-th call to the back end, or to the transport, in turn.
+#include "tests/survival/pair.hpp"
+#include "tests/survival/trial.hpp"
+
+namespace apse::test {
+namespace {
+
+std::vector<Feature> features(bool for_two_locales) {
+  std::vector<Feature> all;
+  for (const auto some : {memory_features, kernel_features, upper_features, far_features}) {
+    for (const Feature& feature : some()) {
+      if ((feature.cast != Cast::alone) == for_two_locales) all.push_back(feature);
+    }
+  }
+  return all;
+}
+
+Feature feature_named(std::string_view name) {
+  const std::vector<Feature> all = features(false);
+  return *std::ranges::find(all, name, &Feature::name);
+}
+
+/// A real GPU cannot be made to stop its work.
+std::vector<Fault> general_faults() {
+  if (is_cpu_chosen()) return {Fault::once, Fault::for_good, Fault::no_memory};
+  return {Fault::once, Fault::no_memory};
+}
+
+/// A sanitizer makes each run dear, and the more so in two processes.
+std::uint64_t usual_step(bool has_two_locales) {
+#ifdef __SANITIZE_THREAD__
+  return has_two_locales ? 29 : 5;
+#else
+  return has_two_locales && is_slow_run() ? 13 : 1;
+#endif
+}
+
+void print_count(std::uint64_t struck) {
+  if (struck > 0) fmt::print("{} runs had a failure\n", struck);
+}
+
+void sweep_back_end(Trial trial, const std::vector<Fault>& faults = general_faults(),
+                    std::uint64_t step = 1) {
+  std::uint64_t struck = 0;
+  for (const Fault fault : faults) {
+    trial.fault = fault;
+    SCOPED_TRACE(fmt::format("fault {}, variant {}, victim {}", static_cast<int>(fault),
+                             static_cast<int>(trial.variant), trial.victim));
+    struck += sweep([&](std::uint64_t nth) { return trial.run(nth); },
+                    step * usual_step(trial.link != nullptr));
+  }
+  // On one route or the other, a locale's back end may have no part.
+  EXPECT_TRUE(struck > 0 || trial.link != nullptr) << "no call failed";
+  if (trial.link == nullptr || trial.link->rank() == 0) print_count(struck);
+}
+
+void sweep_both_back_ends(Trial trial) {
+  const JobEnd end = run_pair([&](Link& link) {
+    trial.link = &link;
+    for (const Variant route : {Variant::usual, Variant::messages}) {
+      for (const int victim : {0, 1}) {
+        trial.variant = route;
+        trial.victim = victim;
+        sweep_back_end(trial);
+      }
+    }
+  });
+  EXPECT_EQ(end.status, 0) << end.last_words;
+}
+
+/// Returns whether there was such a call. Only the launcher can tell a locale that another is out
+/// of reach, so the failure must end the job, and say why.
+bool fail_transport(const Trial& trial, std::uint64_t nth) {
+  const auto run_locale = [&](Link& link) {
+    std::atomic<std::int64_t> calls_left{0};
+    const auto arm = [&] { calls_left = link.rank() == trial.victim ? std::int64_t(nth) : 0; };
+    Probe probe;
+    if (trial.spans_start_and_end) arm();
+    start_for_trial(probe, trial.variant, &link, [&] {
+      if (--calls_left == 0) throw impl::Failure{APSE_ERR_COMM, kPlanted};
+    });
+    if (!trial.spans_start_and_end) arm();
+    if (link.rank() == 0 || trial.feature.cast == Cast::spmd) trial.feature.use();
+    barrier();
+    if (!trial.spans_start_and_end) {
+      EXPECT_TRUE(calls_left.exchange(0) > 0 || link.rank() != trial.victim) << "it went unheard";
+    }
+    check(apse_finalize());
+  };
+  const JobEnd end = run_pair(run_locale, /*exits_in_full=*/false);
+  if (end.status == 0) return false;
+  EXPECT_EQ(end.status, Link::kAborted);
+  EXPECT_NE(end.last_words.find(kPlanted), std::string::npos) << end.last_words;
+  return true;
+}
+
+void sweep_transport(Trial trial) {
+  for (const Variant route : {Variant::usual, Variant::messages}) {
+    for (const int victim : {0, 1}) {
+      trial.variant = route;
+      trial.victim = victim;
+      SCOPED_TRACE(fmt::format("variant {}, victim {}", static_cast<int>(route), victim));
+      const auto struck =
+          sweep([&](std::uint64_t nth) { return fail_transport(trial, nth); }, usual_step(true));
+      EXPECT_GT(struck, 0U);
+      print_count(struck);
+    }
+  }
+}
+
+class OneLocale : public ::testing::TestWithParam<Feature> {};
+class TwoLocales : public ::testing::TestWithParam<Feature> {};
+
+TEST_P(OneLocale, BackEnd) { sweep_back_end({GetParam()}); }
+
+TEST_P(TwoLocales, BackEnd) {
+  SKIP_UNLESS_FORKS_CAN_RUN();
+  sweep_both_back_ends({GetParam()});
+}
+
+TEST_P(TwoLocales, Transport) {
+  SKIP_UNLESS_FORKS_CAN_RUN();
+  sweep_transport({GetParam()});
+}
+
+const auto name_of_feature = [](const auto& each) { return each.param.name; };
+INSTANTIATE_TEST_SUITE_P(Sweep, OneLocale, ::testing::ValuesIn(features(false)), name_of_feature);
+INSTANTIATE_TEST_SUITE_P(Sweep, TwoLocales, ::testing::ValuesIn(features(true)), name_of_feature);
+
+TEST(Sweep, PoolsOfPlainSlabs) { sweep_back_end({feature_named("Pools"), Variant::plain_slabs}); }
+
+TEST(Sweep, PoolsUnderApseCheck) { sweep_back_end({feature_named("Pools"), Variant::checked}); }
+
+TEST(Sweep, BoxesWithoutTheirKernel) {
+  sweep_back_end({feature_named("Boxes"), Variant::no_kernels}, {Fault::once}, 29);
+}
+
+TEST(Sweep, AllFeaturesInOneRun) {
+  const auto use_all = [] {
+    for (const Feature& feature : features(false)) feature.use();
+  };
+  sweep_back_end({.feature = {"All", use_all}, .spans_start_and_end = true}, general_faults(), 97);
+}
+
+const Trial kStartAndEnd{.feature = {"Start", use_what_the_start_loads, Cast::global_view},
+                         .spans_start_and_end = true};
+
+TEST(Sweep, StartAndEnd) {
+  sweep_back_end(kStartAndEnd);
+  sweep_back_end(kStartAndEnd, {Fault::no_code});
+}
+
+TEST(Sweep, StartAndEndOfTwoLocales) {
+  SKIP_UNLESS_FORKS_CAN_RUN();
+  sweep_both_back_ends(kStartAndEnd);
+  sweep_transport(kStartAndEnd);
+}
+
+}  // namespace
+}  // namespace apse::test
