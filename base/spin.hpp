@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 namespace apse::impl {
@@ -41,6 +42,15 @@ class SpinLock {
  private:
   std::atomic<bool> locked_{false};
 };
+
+/// Takes a mutex that is held only for moments. A thread that sleeps on one is away far longer.
+[[nodiscard]] inline std::unique_lock<std::mutex> lock_eagerly(std::mutex& mutex) {
+  for (int tries = 0; tries < 100; ++tries) {
+    if (mutex.try_lock()) return {mutex, std::adopt_lock};
+    cpu_relax();
+  }
+  return std::unique_lock{mutex};
+}
 
 /// Lets a language's scheduler run other tasks. If empty, a wait blocks its thread.
 using Yield = std::function<void()>;

@@ -16,6 +16,7 @@
 
 namespace apse::impl {
 
+class Cache;
 class Lender;
 class Pool;
 
@@ -85,11 +86,15 @@ struct alignas(128) Block {
   std::uint32_t sheet = 0;
   Holds holds;
   std::atomic<Lender*> lender{nullptr};  ///< Set while another process may be using it.
+  Cache* slack_lender = nullptr;         ///< See Cache::take_roomy().
   Uses uses;
 
   [[nodiscard]] Address address() const { return extent.begin; }
   [[nodiscard]] Range range() const { return Range::of(extent.begin, bytes); }
+  [[nodiscard]] std::size_t slack() const { return extent.bytes() - bytes; }
 };
+
+static_assert(sizeof(Block) == 128);
 
 /// `bytes` is below kAddressLimit and not 0; `alignment` is at least APSE_MIN_ALIGNMENT.
 struct Request {

@@ -39,6 +39,49 @@ Block* Cache::take_pending(Request request, const Stream* own) {
   return nullptr;
 }
 
+Block* Cache::take_roomy(Request request) {
+  const std::size_t bytes = request.rounded();
+  if (fit_ != Fit::near || slack_lent_ + bytes > kMostSlack) return nullptr;
+  std::unique_lock lock{lock_};
+  if (totals_.idle.blocks + totals_.pending.blocks == 0) return nullptr;
+  Block* block = nullptr;
+  for (Bin* bin = &bin_for(bytes); block == nullptr && bin <= &bin_for(2 * bytes); ++bin) {
+    block = unlink_any(*bin, request, 2 * bytes);
+  }
+  if (block == nullptr && has_outgrown_a_block(request)) {
+    lock.unlock();
+    block = heap_.carve({std::bit_ceil(bytes), request.alignment});
+  }
+  if (block == nullptr) return nullptr;
+  block->bytes = request.bytes;
+  block->slack_lender = this;
+  slack_lent_ += block->slack();
+  return block;
+}
+
+Block* Cache::unlink_any(Bin& bin, Request request, std::size_t most_bytes) {
+  const auto suits = [&](const Block* block) {
+    return block != nullptr && request.rounded() <= block->extent.bytes() &&
+           block->extent.bytes() <= most_bytes && (block->address() & (request.alignment - 1)) == 0;
+  };
+  Block** link = &bin.idle;
+  for (int looks = 0; *link != nullptr && looks < kMostLooks; ++looks, link = &(*link)->next) {
+    if (suits(*link)) return &unlink(link, totals_.idle);
+  }
+  if (!suits(bin.pending) || !bin.pending->uses.forget_finished()) return nullptr;
+  return &unlink_pending(bin, nullptr);
+}
+
+bool Cache::has_outgrown_a_block(Request request) {
+  const std::size_t bytes = request.rounded();
+  const auto is_smaller = [&](const Block* block) {
+    return block != nullptr && bytes / 2 < block->extent.bytes() && block->extent.bytes() < bytes;
+  };
+  return std::any_of(
+      &bin_for(std::max<std::size_t>(bytes / 2, APSE_MIN_ALIGNMENT)), &bin_for(bytes) + 1,
+      [&](const Bin& bin) { return is_smaller(bin.idle) || is_smaller(bin.pending); });
+}
+
 Cache::Amount Cache::pending_like(Request request) {
   const std::lock_guard lock{lock_};
   const std::uint64_t blocks = bin_for(request.rounded()).pending_blocks;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <mutex>
@@ -54,6 +55,11 @@ class alignas(128) Cache {
 
   /// A pending block whose work is known to have finished, or else is all on the stream `own`.
   Block* take_pending(Request request, const Stream* own);
+  /// For a task whose sizes vary, which would else go to the shared heap for most blocks: one of up
+  /// to twice the size. If it has only a smaller one, a new one that later sizes will fit too.
+  Block* take_roomy(Request request);
+  /// The block came from take_roomy(), and is freed. For any thread.
+  void take_back_slack(const Block& block) { slack_lent_ -= block.slack(); }
   /// What is pending of about the size of `request`.
   Amount pending_like(Request request);
   /// Asks the driver about one use of the oldest of those. Returns whether that was news.
@@ -73,6 +79,8 @@ class alignas(128) Cache {
  private:
   static constexpr int kMostLooks = 16;
   static constexpr Amount kMostIdle{512, 32 * MiB};
+  /// What the live blocks from take_roomy() may waste between them.
+  static constexpr std::uint64_t kMostSlack = 8 * MiB;
   static constexpr int kBinsPerDoubling = 8;
 
   struct Bin {
@@ -118,11 +126,14 @@ class alignas(128) Cache {
   void put_in_full(Block& block);
   Block& unlink_pending(Bin& bin, Block* before);
   Block* unlink_finished();
+  Block* unlink_any(Bin& bin, Request request, std::size_t most_bytes);
+  bool has_outgrown_a_block(Request request);
 
   Heap& heap_;
   const Fit fit_;
   SpinLock lock_;
   Totals totals_;
+  std::atomic<std::uint64_t> slack_lent_{0};
   std::array<Bin, std::size_t{18} * kBinsPerDoubling> bins_{};
 };
 

@@ -31,7 +31,7 @@ Heap::~Heap() {
 
 Block* Heap::carve(Request request) {
   if (source_.mode() == Slabs::Mode::exact) return nullptr;
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   return carve_locked(request);
 }
 
@@ -60,7 +60,7 @@ Block* Heap::grow(Request request) {
 void Heap::give_back(Block* blocks) {
   if (blocks == nullptr) return;
   {
-    const std::lock_guard lock{mutex_};
+    const auto lock = lock_eagerly(mutex_);
     while (blocks != nullptr) {
       Block& block = *std::exchange(blocks, blocks->next);
       directory_.blocks.assign(block.extent, nullptr);

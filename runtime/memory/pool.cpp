@@ -42,6 +42,7 @@ Cache& Pool::make_cache() {
 
 Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
   Block* block = reuse_pending(cache, timeline, request);
+  if (block == nullptr) block = cache.take_roomy(request);
   if (block == nullptr) block = heap_.carve(request);
   if (block == nullptr) block = reuse_own_blocks(cache, request, timeline.yield());
   if (block != nullptr) {

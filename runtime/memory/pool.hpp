@@ -53,6 +53,8 @@ class Pool {
 
   /// Takes back a block that is no longer live. It stays pending behind its uses and `kernels`.
   void free(Cache& cache, Block& block, std::span<const Stamp> kernels) const {
+    if (block.slack_lender != nullptr)
+      std::exchange(block.slack_lender, nullptr)->take_back_slack(block);
     const bool pending = (!kernels.empty() || block.uses.may_include(Access::any)) &&
                          block.uses.retire(kernels, /*escape=*/is_worth_an_event(block));
     pending ? cache.put_pending(block) : cache.put_idle(block);

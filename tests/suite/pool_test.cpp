@@ -2,6 +2,8 @@
 #include <atomic>
 #include <barrier>
 #include <latch>
+#include <random>
+#include <set>
 #include <thread>
 
 #include "tests/support/kernels.hpp"
@@ -24,6 +26,34 @@ TEST_F(Pools, AGibibyteAndAPageHoldsLittleMoreAndTrimsToNothing) {
     EXPECT_EQ(after.driver_frees, after.driver_allocations);
     EXPECT_GT(after.peak_held_bytes, GiB);
   }
+}
+
+TEST_F(Pools, TemporariesOfVaryingSizesSoonSettleOnAFewBlocks) {
+  std::minstd_rand random{3};  // NOLINT(cert-msc*): seeded on purpose
+  std::set<std::uint64_t> addresses;
+  ASSERT_OK(apse_pool_reserve(gpu(), 32 * MiB));
+  for (int item = 0; item < 2000; ++item) {
+    const std::size_t count = 45'000 + random() % 50'000;
+    const std::array blocks{allocate(gpu(), 4 * count), allocate(gpu(), 4 * count),
+                            allocate(gpu(), 12 * count)};
+    for (const apse_ptr block : blocks) {
+      addresses.insert(block.addr);
+      ASSERT_OK(apse_free(block));
+    }
+  }
+  EXPECT_LE(addresses.size(), 16U);
+}
+
+TEST_F(Pools, BlocksThatStayWasteLittleHoweverRoomyTheCachedOnesAre) {
+  constexpr std::size_t kKept = 600 * KiB;
+  std::vector<apse_ptr> kept;
+  for (int round = 0; round < 100; ++round) {
+    ASSERT_OK(apse_free(allocate(gpu(), MiB)));
+    kept.push_back(allocate(gpu(), kKept));
+  }
+  EXPECT_GT(pool_stats(gpu()).live_bytes, kept.size() * kKept);
+  EXPECT_LE(pool_stats(gpu()).live_bytes, kept.size() * kKept + 8 * MiB);
+  for (const apse_ptr block : kept) ASSERT_OK(apse_free(block));
 }
 
 TEST_F(Pools, ABlockStuckBehindOneStreamDoesNotStopAnothersReuse) {
