@@ -5,6 +5,7 @@
 #include <apse/block.hpp>
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/loops.hpp>
+#include <apse/detail/tile_walks.hpp>
 #include <apse/domain.hpp>
 #include <apse/global_ptr.hpp>
 #include <apse/reducers.hpp>
@@ -58,6 +59,15 @@ auto walk_over(std::int64_t count) {
 template <bool kReduces, class Shared, int N>
 auto walk_over(const block_domain<Shared, N>& blocks) {
   return block_walk<Shared, N>{blocks};
+}
+
+template <class Indices>
+auto untuned_walk_over(const Indices& indices) {
+  return walk_over<false>(indices);
+}
+template <int N>
+auto untuned_walk_over(const domain<N>& indices) {
+  return std::conditional_t<N == 1, line_walk, point_walk<N>>{indices};
 }
 
 template <class>
@@ -136,7 +146,8 @@ void forall(const Indices& indices, tuning options, const reduce_into<R...>& res
 
 template <loop_indices Indices, class Body>
 void forall(const Indices& indices, const Body& body) {
-  forall(indices, tuning{}, body);
+  const detail::stored_body<Body>& callable = body;
+  detail::run_loop(detail::loop_site{tuning{}}, detail::untuned_walk_over(indices), callable);
 }
 
 template <loop_indices Indices, loop_results Results, class Body>

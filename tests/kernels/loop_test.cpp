@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <random>
 #include <set>
 
@@ -33,9 +34,11 @@ struct Visit {
 };
 
 template <int N>
-void expect_one_visit_each(const domain<N>& indices, tuning options = {}) {
+void expect_one_visit_each(const domain<N>& indices, std::optional<tuning> tuned = {}) {
   array<int> visits(indices.size() + 1, 0);
-  forall(indices, options, Visit<N>{indices, visits.view()});
+  const Visit<N> visit{indices, visits.view()};
+  tuned ? forall(indices, *tuned, visit) : forall(indices, visit);
+  const tuning options = tuned.value_or(tuning{});
   std::vector<int> expected(static_cast<std::size_t>(indices.size()), 1);
   expected.push_back(0);
   EXPECT_TRUE(values_of(visits) == expected)
@@ -55,7 +58,9 @@ domain<N> random_domain(std::mt19937& random, Index most) {
 TEST_F(Loops, EveryPointOfAnyDomainRunsOnceUnderAnyTuning) {
   everywhere([] {
     std::mt19937 random{6};  // NOLINT(cert-msc51-cpp)
-    for (const tuning options : kTunings) {
+    std::vector<std::optional<tuning>> choices{kTunings.begin(), kTunings.end()};
+    choices.emplace_back();
+    for (const std::optional<tuning> options : choices) {
       for (int round = 0; round < 6; ++round) {
         expect_one_visit_each(random_domain<1>(random, 3000), options);
         expect_one_visit_each(random_domain<2>(random, 150), options);
@@ -67,7 +72,8 @@ TEST_F(Loops, EveryPointOfAnyDomainRunsOnceUnderAnyTuning) {
 
 TEST_F(Loops, ThinDomainsAndThoseWithMoreRowsThanAGridRunWhole) {
   everywhere([] {
-    expect_one_visit_each(domain{70'001, 2}, {2, 1});
+    expect_one_visit_each(domain{70'001, 2}, tuning{2, 1});
+    if (!is_slow_run()) expect_one_visit_each(domain{1, 3, 100'001, 32});
     expect_one_visit_each(domain{5001, 2});
     expect_one_visit_each(domain{2, 5001});
     expect_one_visit_each(domain{1, 1, 300, 1});
@@ -75,16 +81,41 @@ TEST_F(Loops, ThinDomainsAndThoseWithMoreRowsThanAGridRunWhole) {
   });
 }
 
+TEST(Grids, ADomainThatNoneCoversIsHalvedUntilEachPieceFits) {
+  const auto points_in_pieces = [](const domain<3>& indices) {
+    Index points = 0;
+    std::vector pending{detail::point_walk<3>{indices}};
+    while (!pending.empty()) {
+      detail::point_walk<3> walk = pending.back();
+      pending.pop_back();
+      const apse_shape shape = walk.lay_out({128, 0, 1000, 1});
+      if (walk.needs_halving()) {
+        pending.insert(pending.end(), {walk.half(0), walk.half(1)});
+        continue;
+      }
+      EXPECT_LE(shape.grid[1], 65'535U);
+      EXPECT_GE(std::uint64_t{shape.grid[0]} * shape.block[0], walk.space.width());
+      EXPECT_GE(std::uint64_t{shape.grid[1]} * shape.block[1], walk.rows);
+      points += Index{walk.rows} * walk.columns;
+    }
+    return points;
+  };
+  for (const domain<3>& indices : {domain{1, 1, 5'000'000'001}, domain{3, 5'000'000'001, 1},
+                                   domain{range{999}.by(2), 777, 300'001}}) {
+    EXPECT_EQ(points_in_pieces(indices), indices.size()) << to_string(indices);
+  }
+}
+
 TEST_F(Loops, AnIllegalTuningIsRefusedEverywhere) {
   everywhere([] {
     EXPECT_TRUE(throws(
         [] {
-          expect_one_visit_each(domain{9}, {1025, 0});
+          expect_one_visit_each(domain{9}, tuning{1025, 0});
         },
         APSE_ERR_INVALID, {"block_size of 1025"}));
     EXPECT_TRUE(throws(
         [] {
-          expect_one_visit_each(domain{9}, {0, -1});
+          expect_one_visit_each(domain{9}, tuning{0, -1});
         },
         APSE_ERR_INVALID, {"-1 iterations_per_thread"}));
   });

@@ -50,6 +50,7 @@ class index_space {
     for (int d = 1; d < N && size_ > 0; ++d) by_extent_[d] = divisor{extent(d)};
   }
 
+  [[nodiscard]] const domain<N>& indices() const { return indices_; }
   [[nodiscard]] APSE_KERNEL std::uint64_t size() const { return size_; }
   [[nodiscard]] APSE_KERNEL std::uint64_t width() const { return extent(N - 1); }
 

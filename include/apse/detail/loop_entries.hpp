@@ -124,7 +124,7 @@ __global__ void device_loop(const Walk walk, const Passed body, apse_halt_record
                             Outputs*... outputs) {
   const unsigned depth = gridDim.z;
   __builtin_assume(depth == 1);
-  follow_the_kernel_before();
+  if constexpr (Walk::starts_early) follow_the_kernel_before();
   halt_record_of_launch() = record;
   run_gpu_thread(walk, body_in(body), outputs...);
 }
@@ -134,7 +134,7 @@ template <class Walk, class Passed, class... Outputs>
 __global__ void __launch_bounds__(APSE_MAX_BLOCK_THREADS)
     checked_device_loop(const Walk walk, const Passed body, apse_halt_record* record,
                         Outputs*... outputs) {
-  follow_the_kernel_before();
+  if constexpr (Walk::starts_early) follow_the_kernel_before();
   if (blockIdx.z > 0) return;
   halt_record_of_launch() = record;
   run_gpu_thread(walk, body_in(body), outputs...);

@@ -112,7 +112,8 @@ class loop_kernel {
       info.find_device_code = find_loop_code;
       info.context = reinterpret_cast<void*>(finder_of_device_entry<Walk, Body, Outputs...>());
       info.device_backend = device_backend;
-      info.flags = APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY;
+      info.flags = APSE_KERNEL_PRELOAD;
+      if constexpr (Walk::starts_early) info.flags |= APSE_KERNEL_STARTS_EARLY;
     }
 #endif
     apse_kernel* created = nullptr;

@@ -61,6 +61,11 @@ struct merge_results {
   }
 };
 
+template <class Walk>
+concept can_be_halved = requires(Walk walk) {
+  walk.needs_halving();
+};
+
 inline namespace APSE_DETAIL_COMPILER {
 
 template <class Walk, class Body, class... Outputs>
@@ -73,6 +78,12 @@ template <class Walk, class Body>
 void run_loop(const loop_site& site, Walk walk, const Body& body) {
   if (walk.space.size() == 0) return;
   const apse_shape shape = site.lay_out(walk, limits_of_plain_loops);
+  if constexpr (can_be_halved<Walk>) {
+    if (walk.needs_halving()) {
+      run_loop(site, walk.half(0), body);
+      return run_loop(site, walk.half(1), body);
+    }
+  }
   site.where().is_host() ? run_on_host(walk, shape, body) : launch_loop(site, walk, shape, body);
 }
 

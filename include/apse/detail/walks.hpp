@@ -38,6 +38,7 @@ template <int N>
 struct walk {
   static constexpr std::uint32_t shared_bytes = 0;
   static constexpr bool has_barriers = false;
+  static constexpr bool starts_early = true;  ///< See APSE_KERNEL_STARTS_EARLY.
   static constexpr int usual_block_size = 256;
 
   explicit walk(const domain<N>& indices) : space{indices} {}
@@ -74,74 +75,6 @@ struct line_walk : walk<1> {
     for (; position < space.size(); position += stride) accumulators.call(body, space.at(position));
   }
 #endif
-};
-
-/// Each block takes a tile of rows and columns, so that neighbours in both share its cache. A tile
-/// is as narrow or as flat as the domain is.
-template <int N>
-struct tile_walk : walk<N> {
-  using walk<N>::walk;
-  using walk<N>::space;
-
-  static constexpr int usual_block_size = 128;
-
-  apse_shape lay_out(const grid_wishes& wishes) {
-    const std::uint64_t usual_width = space.width() < 1024 ? 32 : 64;
-    constexpr std::uint64_t most_bands = 65'535;
-    const std::uint64_t threads = wishes.threads;
-    rows = space.size() / space.width();
-    const std::uint64_t flat_width = threads / std::bit_ceil(rows);
-    const std::uint64_t width =
-        std::min({space.width(), threads, std::max(usual_width, flat_width)});
-    const std::uint64_t height = std::min(threads / width, rows);
-    const std::uint64_t across = divide_up(space.width(), width);
-    const std::uint64_t down = divide_up(rows, height);
-
-    const std::uint64_t per_thread =
-        wishes.per_thread > 0 ? wishes.per_thread : usual_per_thread(across * down, wishes);
-    const std::uint64_t rounds = std::max(std::min(per_thread, down), divide_up(down, most_bands));
-    band_rows = rounds * height;
-    apse_shape shape =
-        wishes.line_of(divide_up(across, std::max<std::uint64_t>(per_thread / rounds, 1)));
-    shape.grid[1] = static_cast<std::uint32_t>(divide_up(down, rounds));
-    shape.block[0] = static_cast<std::uint32_t>(width);
-    shape.block[1] = static_cast<std::uint32_t>(height);
-    return shape;
-  }
-
-#ifdef APSE_DETAIL_DEVICE_COMPILER
-  template <class Body, class Accumulators>
-  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    const std::uint64_t top = blockIdx.y * band_rows;
-    const std::uint64_t bottom = top + band_rows < rows ? top + band_rows : rows;
-    const std::int64_t step = space.stride_of_rows() * blockDim.y;
-    std::uint64_t column = blockIdx.x * blockDim.x + threadIdx.x;
-#pragma unroll 1
-    for (; column < space.width(); column += gridDim.x * blockDim.x) {
-#pragma unroll 1
-      for (std::uint64_t row = top + threadIdx.y; row < bottom;) {
-        // Within a plane only one index moves, so all that the others decide is computed once.
-        point<N> index = space.at(row, column);
-        const std::uint64_t plane_end = space.end_of_plane(row);
-        const std::uint64_t end = N > 2 && plane_end < bottom ? plane_end : bottom;
-#pragma unroll 1
-        do {
-          accumulators.call(body, index);
-          index[N - 2] += step;
-        } while ((row += blockDim.y) < end);
-      }
-    }
-  }
-#endif
-
-  std::uint64_t rows = 0;
-  std::uint64_t band_rows = 0;  ///< Those of one block.
-
- private:
-  /// Several rows spread a thread's cost of starting, once there are tiles to spare.
-  static std::uint64_t usual_per_thread(std::uint64_t tiles, const grid_wishes& wishes) {
-    return std::clamp<std::uint64_t>(tiles / (wishes.compute_units * 16), 1, 4);
-  }
 };
 
 /// For reductions: few blocks, whose threads all make the same number of rounds but for the last.
