@@ -89,6 +89,21 @@ Items whole_tree(Item root) {
   return nodes;
 }
 
+TEST(Dealing, GivesEachItemToOneHandAndEachHandItsShare) {
+  for (const std::size_t count : {0U, 2U, 7U, 1000U, 100'003U}) {
+    std::vector<int> items(count);
+    std::iota(items.begin(), items.end(), 0);
+    std::vector<int> dealt;
+    for (std::size_t hand = 0; hand < 3; ++hand) {
+      const std::size_t before = dealt.size();
+      dist::detail::deal<int>(items, 3, hand, dealt);
+      EXPECT_LE(dealt.size() - before, count / 3 + 1 + count / 500);
+    }
+    std::sort(dealt.begin(), dealt.end());
+    EXPECT_EQ(dealt, items);
+  }
+}
+
 template <class Body>
 std::string message_of(const Body& body) {
   try {

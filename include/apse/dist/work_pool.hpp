@@ -71,8 +71,8 @@ class work_pool {
     return deal_and_run({}, body, args...);
   }
 
-  /// Likewise, once `items` have gone to all workers in turn, which is fair if neighbours cost
-  /// alike.
+  /// Likewise, once `items` have gone to all workers in turn, a few at a time if there are many,
+  /// which is fair if neighbours cost alike.
   template <class Body, class... Args>
   auto deal_and_run(std::span<const T> items, const Body& body, const Args&... args) {
     using result = std::invoke_result_t<const Body&, worker<T>&, const Args&...>;
@@ -88,8 +88,7 @@ class work_pool {
       if (where.is_gpu() && where.locale() == here().locale()) check(apse_work_for(where));
       const shift<Body, value> work{crews.get(), static_cast<std::int64_t>(index), body};
       std::vector<T> hand = index == 0 ? std::move(seeds) : std::vector<T>{};
-      hand.reserve(hand.size() + items.size() / places_.size() + 1);
-      for (std::size_t i = index; i < items.size(); i += places_.size()) hand.push_back(items[i]);
+      detail::deal(items, places_.size(), index, hand);
       auto [ended, found] = on(where, work, std::move(hand), args...);
       statistics_[index] = ended.statistics;
       slots[index].emplace(std::move(found));

@@ -55,8 +55,7 @@ class PlainPool {
  private:
   [[nodiscard]] std::vector<T> hand_of(std::size_t task) const {
     std::vector<T> hand;
-    hand.reserve(seeds_.size() / hands_ + 1);
-    for (std::size_t i = task; i < seeds_.size(); i += hands_) hand.push_back(seeds_[i]);
+    apse::dist::detail::deal(seeds_, hands_, task, hand);
     return hand;
   }
 

@@ -1,6 +1,7 @@
 // One worker's items: it uses the new end, and thieves the old.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <mutex>
 #include <span>
@@ -8,6 +9,18 @@
 #include <vector>
 
 namespace apse::dist::detail {
+
+/// Adds to `hand` what one of `hands` gets when `items` are dealt out in turn. Many go in runs, so
+/// that each hand reads only its own cache lines, and a warp gets neighbours.
+template <class T>
+void deal(std::span<const T> items, std::size_t hands, std::size_t index, std::vector<T>& hand) {
+  const std::size_t run = std::clamp<std::size_t>(items.size() / hands / 256, 1, 64);
+  hand.reserve(hand.size() + items.size() / hands + run);
+  for (std::size_t first = index * run; first < items.size(); first += hands * run) {
+    const std::span<const T> turn = items.subspan(first, std::min(run, items.size() - first));
+    hand.insert(hand.end(), turn.begin(), turn.end());
+  }
+}
 
 /// Thread-safe. The two that add return the new size.
 template <class T>
