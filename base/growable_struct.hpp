@@ -35,6 +35,10 @@ Struct read_struct(const Struct* from, const char* name) {
 template <class Struct>
 void write_struct(Struct* to, Struct value, const char* name) {
   value.size = required(to, name).size;
+  if (value.size == sizeof(Struct)) [[likely]] {
+    *to = value;
+    return;
+  }
   check_struct_size(value.size, name);
   std::memcpy(to, &value, std::min(value.size, sizeof(Struct)));
 }

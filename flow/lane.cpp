@@ -1,5 +1,6 @@
 #include "flow/lane.hpp"
 
+#include <apse/batch.h>
 #include <apse/future.h>
 
 #include <algorithm>
@@ -78,9 +79,26 @@ void Lane::attach(TrackId id) {
 }
 
 void Lane::enter(StepId id) {
-  const TrackId track = plan_->steps[id].track;
-  attach(track);
-  tracks_[track].last_step = id;
+  const Step& step = plan_->steps[id];
+  // The GPU is to work while a module runs on the host.
+  if (step.track == kHostTrack && step.action == Action::run) send_batches();
+  attach(step.track);
+  Track& track = tracks_[step.track];
+  track.last_step = id;
+  if (step.track == kHostTrack || track.has_batch) return;
+  check(apse_batch_begin());
+  track.has_batch = true;
+}
+
+// Item after item gives a track the same kernels, so each pass over its steps becomes one launch.
+void Lane::send_batches() {
+  for (TrackId id = 0; id < tracks_.size(); ++id) {
+    if (!std::exchange(tracks_[id].has_batch, false)) continue;
+    attempt(tracks_[id].last_step.value_or(0), [&] {
+      attach(id);
+      check(apse_batch_end());
+    });
+  }
 }
 
 bool Lane::start(item next) {
@@ -92,7 +110,8 @@ bool Lane::start(item next) {
   ++tally_.items;
   ++tally_.modules[kSource].cpu_runs;
   plan_ = nullptr;
-  is_dropped_ = has_failed_ = is_ending_ = false;
+  stage_ = Stage::stepping;
+  is_dropped_ = has_failed_ = false;
   attempt(0, [&] { plan_ = &setup_.plan_for(next, product.get()); });
   if (plan_ == nullptr) return true;
   states_.resize(plan_->steps.size());
@@ -104,8 +123,12 @@ bool Lane::start(item next) {
 bool Lane::advance(const std::vector<Arrival>& arrivals) {
   const Detacher detacher;
   for (const Arrival& arrival : arrivals) receive(arrival);
-  if (!is_ending_) take_steps();
-  if (waits_ == 0 && !std::exchange(is_ending_, true)) wait_for_all_tracks();
+  if (stage_ == Stage::stepping) take_steps();
+  send_batches();
+  while (waits_ == 0 && stage_ != Stage::ending_copies) {
+    stage_ = stage_ == Stage::stepping ? Stage::ending_chains : Stage::ending_copies;
+    wait_for_tracks();
+  }
   if (waits_ != 0) return false;
   finish();
   return true;
@@ -225,11 +248,11 @@ void Lane::settle(StepId id, detail::outcome result) {
 }
 
 void Lane::wait_for(event end, Ticket& ticket) {
-  const auto tell = [](void* context, apse_status status) {
+  const auto tell = [](void* context, apse_status status, const char* message) {
     const Ticket& told = *static_cast<const Ticket*>(context);
-    told.lane->notify_({told.step, status, status == APSE_OK ? "" : apse_last_error()});
+    told.lane->notify_({told.step, status, message});
   };
-  check(apse_when_done(end.raw(), tell, &ticket));
+  check(apse_notify_when_done(end.raw(), tell, &ticket));
   ++waits_;
 }
 
@@ -237,7 +260,7 @@ void Lane::receive(const Arrival& arrival) {
   --waits_;
   const StepId id = arrival.step;
   if (arrival.status != APSE_OK) fail(plan_->steps[id].node, {arrival.status, arrival.message});
-  if (is_ending_ || has_failed_) return;
+  if (stage_ != Stage::stepping || has_failed_) return;
   if (!states_[id].rest) {
     states_[id].progress = Progress::done;
     return;
@@ -261,10 +284,12 @@ void Lane::collect_late_failures() {
   }
 }
 
-void Lane::wait_for_all_tracks() {
+// The chains come first: their end mostly shows that the uploads are over too.
+void Lane::wait_for_tracks() {
+  const bool is_for_chains = stage_ == Stage::ending_chains;
   for (TrackId id = 0; id < tracks_.size(); ++id) {
     Track& track = tracks_[id];
-    if (!track.last_step) continue;
+    if (!track.last_step || is_chain(id) != is_for_chains) continue;
     track.ticket = {this, *track.last_step};
     attempt(*track.last_step, [&] {
       attach(id);

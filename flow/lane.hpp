@@ -45,6 +45,8 @@ class Lane {
  private:
   enum class Progress : std::uint8_t { pending, waiting, done };
 
+  enum class Stage : std::uint8_t { stepping, ending_chains, ending_copies };
+
   /// The context of a wait.
   struct Ticket {
     Lane* lane = nullptr;
@@ -66,10 +68,12 @@ class Lane {
     std::unique_ptr<apse_task, EndTask> task;
     std::optional<StepId> last_step;  ///< Of this item.
     Ticket ticket;
+    bool has_batch = false;
   };
 
   void attach(TrackId id);
   void enter(StepId id);
+  void send_batches();
   [[nodiscard]] bool is_ready(StepId id) const;
   void take_steps();
   void take(StepId id);
@@ -80,7 +84,7 @@ class Lane {
   void wait_for(event end, Ticket& ticket);
   void receive(const Arrival& arrival);
   void collect_late_failures();
-  void wait_for_all_tracks();
+  void wait_for_tracks();
   void finish();
 
   /// Runs `body`, and makes what it throws the item's failure.
@@ -104,10 +108,10 @@ class Lane {
   std::vector<StepState> states_;
   std::vector<detail::product> values_;
   std::vector<detail::argument> inputs_;
+  Stage stage_ = Stage::stepping;
   int waits_ = 0;
   bool is_dropped_ = false;
   bool has_failed_ = false;
-  bool is_ending_ = false;
 };
 
 }  // namespace apse::flow::engine

@@ -1,7 +1,5 @@
 #include "flow/scheduler.hpp"
 
-#include <apse/memory.h>
-
 #include <algorithm>
 #include <apse/coforall.hpp>
 #include <chrono>
@@ -13,15 +11,13 @@ namespace {
 /// About what it costs to put a thread to sleep and wake it.
 constexpr std::chrono::microseconds kSpinFor{100};
 
-constexpr std::int64_t kItemsOfALaneBetweenSweeps = 2;
-
-/// Items differ in size, so each lane's tasks would go on caching blocks of one size after another,
-/// and the pools would grow for thousands of items. This hands them back to the pools, not to the
-/// driver. A fault is left for the lanes to find.
-void sweep_caches(place host, std::size_t gpus) {
-  for (int sublocale = APSE_HOST; sublocale < static_cast<int>(gpus); ++sublocale) {
-    static_cast<void>(apse_pool_trim({host.locale(), sublocale}, SIZE_MAX));
+/// The lock is held for moments, and a thread that sleeps on it is away for longer than an item.
+void retake(std::unique_lock<std::mutex>& lock) {
+  constexpr int kTries = 200;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (lock.try_lock()) return;
   }
+  lock.lock();
 }
 
 }  // namespace
@@ -55,12 +51,6 @@ void Scheduler::work() {
       Seat& seat = *ready_.front();
       ready_.pop_front();
       drive(seat, lock);
-    } else if (started_ >= next_sweep_) {
-      next_sweep_ = started_ + kItemsOfALaneBetweenSweeps * setup_.settings.in_flight;
-      offer_work();
-      lock.unlock();
-      sweep_caches(host_, gpus_.size());
-      lock.lock();
     } else if (can_start()) {
       start_item(lock);
     } else {
@@ -91,7 +81,7 @@ void Scheduler::start_item(Lock& lock) {
   } catch (...) {
     thrown = std::current_exception();
   }
-  lock.lock();
+  retake(lock);
   is_source_busy_ = false;
   if (has_item) return drive(seat, lock);
   stop(thrown);
@@ -109,8 +99,9 @@ Scheduler::Seat& Scheduler::take_seat() {
     added.index = static_cast<int>(gpu.seats.size() - 1);
     gpu.vacant.push_back(&added);
   }
-  Seat& seat = *gpu.vacant.back();
-  gpu.vacant.pop_back();
+  // In turn, so that all lanes' caches have soon seen all sizes, and the pools stop growing.
+  Seat& seat = *gpu.vacant.front();
+  gpu.vacant.pop_front();
   ++gpu.items;
   ++in_flight_;
   seat.is_claimed = true;
@@ -126,7 +117,7 @@ void Scheduler::drive(Seat& seat, Lock& lock) {
     arrivals.swap(seat.arrivals);
     lock.unlock();
     is_done = seat.lane->advance(arrivals);
-    lock.lock();
+    retake(lock);
   } while (!seat.arrivals.empty());
   if (const auto& fault = seat.lane->fault()) stop(std::make_exception_ptr(*fault));
   seat.is_claimed = false;
@@ -145,7 +136,8 @@ void Scheduler::stop(std::exception_ptr cause) {
 
 // Under the lock to the end: once that is released, the run may be over and this object gone.
 void Scheduler::deliver(Seat& seat, Lane::Arrival arrival) {
-  const Lock lock{mutex_};
+  Lock lock{mutex_, std::defer_lock};
+  retake(lock);
   seat.arrivals.push_back(std::move(arrival));
   if (std::exchange(seat.is_claimed, true)) return;
   ready_.push_back(&seat);
@@ -172,7 +164,7 @@ void Scheduler::idle(Lock& lock) {
     while (!is_spinner_wanted_.load(std::memory_order_relaxed) &&
            std::chrono::steady_clock::now() < deadline) {
     }
-    lock.lock();
+    retake(lock);
     has_spinner_ = false;
     if (has_work() || is_over() || is_spinner_wanted_.load(std::memory_order_relaxed)) return;
   }

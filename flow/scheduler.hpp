@@ -35,7 +35,7 @@ class Scheduler {
   };
   struct Gpu {
     std::vector<std::unique_ptr<Seat>> seats;
-    std::vector<Seat*> vacant;
+    std::deque<Seat*> vacant;
     std::int64_t items = 0;
 
     [[nodiscard]] std::size_t load() const { return seats.size() - vacant.size(); }
@@ -63,7 +63,6 @@ class Scheduler {
   std::vector<Gpu> gpus_;
   std::deque<Seat*> ready_;
   std::int64_t started_ = 0;
-  std::int64_t next_sweep_ = 0;
   std::int64_t in_flight_ = 0;
   bool is_source_busy_ = false;
   bool has_stopped_ = false;

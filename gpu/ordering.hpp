@@ -11,7 +11,7 @@ class Commands;
 struct Stream {
   int gpu = 0;
   void* handle = nullptr;
-  Commands* tape = nullptr;  ///< Set, with no handle, while its work is being recorded.
+  Commands* tape = nullptr;  ///< Set while its work is being recorded, or batched.
 };
 
 struct Event {

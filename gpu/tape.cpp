@@ -43,15 +43,30 @@ void Tape::queue_fill(Stream /*stream*/, Range dst, std::uint32_t word, std::siz
 }
 
 void Tape::queue_launch(Stream /*stream*/, const Launch& launch) {
-  std::vector<apse_arg> args{launch.args.begin(), launch.args.end()};
-  for (apse_arg& arg : args) {
+  if (spare_.empty()) spare_.emplace_back().values = std::make_unique<cpu::SavedArguments>();
+  Kernel kernel = std::move(spare_.back());
+  spare_.pop_back();
+  kernel.function = launch.function;
+  kernel.shape = launch.shape;
+  kernel.starts_early = launch.starts_early;
+  kernel.args.assign(launch.args.begin(), launch.args.end());
+  for (apse_arg& arg : kernel.args) {
     if (arg.bytes == 0) fail(APSE_ERR_INVALID, "an argument of unknown size cannot be recorded");
     if (!copies_objects_) arg.kind = APSE_ARG_VALUE;
   }
-  auto values = std::make_unique<const cpu::SavedArguments>(args);
-  for (std::size_t i = 0; i < args.size(); ++i) args[i].data = values->data()[i];
-  commands_.emplace_back(Kernel{launch.function, launch.shape, std::move(args), std::move(values),
-                                launch.starts_early});
+  kernel.values->save(kernel.args);
+  for (std::size_t i = 0; i < kernel.args.size(); ++i)
+    kernel.args[i].data = kernel.values->data()[i];
+  commands_.emplace_back(std::move(kernel));
+}
+
+void Tape::clear() {
+  for (; !commands_.empty(); commands_.pop_back()) {
+    if (auto* const kernel = std::get_if<Kernel>(&commands_.back())) {
+      kernel->values->drop();
+      spare_.push_back(std::move(*kernel));
+    }
+  }
 }
 
 }  // namespace apse::impl::gpu

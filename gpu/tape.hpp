@@ -33,7 +33,7 @@ class Tape final : public Commands {
     void* function;
     apse_shape shape;
     std::vector<apse_arg> args;  ///< They point into `values`.
-    std::unique_ptr<const cpu::SavedArguments> values;
+    std::unique_ptr<cpu::SavedArguments> values;
     bool starts_early;
   };
   using Command = std::variant<Copy, Fill, Kernel>;
@@ -42,6 +42,9 @@ class Tape final : public Commands {
   explicit Tape(bool copies_objects) : copies_objects_{copies_objects} {}
 
   [[nodiscard]] std::span<const Command> commands() const { return commands_; }
+
+  /// Keeps the storage, so that taping the same again allocates nothing.
+  void clear();
 
   static void play(const Command& command, Commands& on, Stream stream);
   void play(Commands& on, Stream stream) const {
@@ -57,6 +60,7 @@ class Tape final : public Commands {
 
   const bool copies_objects_;
   std::vector<Command> commands_;
+  std::vector<Kernel> spare_;  ///< The next to be used is last.
 };
 
 /// A tape in a driver's own form, which one call queues. For one thread at a time. Destroying or

@@ -52,7 +52,12 @@ void run_grid(Workers& workers, apse_host_entry entry, const apse_shape& shape, 
   workers.run(layer * shape.grid[2], std::cref(run_blocks));
 }
 
-SavedArguments::SavedArguments(std::span<const apse_arg> args) {
+void SavedArguments::drop() {
+  objects_.clear();
+  pointers_.clear();
+}
+
+void SavedArguments::save(std::span<const apse_arg> args) {
   std::size_t most_bytes = 0;
   for (const apse_arg& arg : args) most_bytes += alignment_of(arg) + arg.bytes;
   storage_.resize(most_bytes);

@@ -27,10 +27,16 @@ bool plays_a_gpu();
 /// The arguments of a launch, copied so that it can run later.
 class SavedArguments {
  public:
-  explicit SavedArguments(std::span<const apse_arg> args);
+  SavedArguments() = default;
+  explicit SavedArguments(std::span<const apse_arg> args) { save(args); }
   SavedArguments(const SavedArguments&) = delete;
   SavedArguments& operator=(const SavedArguments&) = delete;
   ~SavedArguments() = default;
+
+  /// There are none yet, or they have been dropped.
+  void save(std::span<const apse_arg> args);
+  /// Keeps the storage.
+  void drop();
 
   [[nodiscard]] void* const* data() const { return pointers_.data(); }
 

@@ -57,6 +57,7 @@ class CudaGraph final : public Graph {
       : backend_{backend}, gpu_{gpu}, context_{context} {
     const CurrentContext current{cu_, context_};
     original_ = capture(tape, &nodes_);
+    for (KernelNode& each : nodes_) cu_.GraphKernelNodeGetParams(each.node, &each.parameters);
     CUgraphExec executable{};
     cu_.GraphInstantiateWithFlags(&executable, original_.get(), 0);
     executable_.reset(executable);
@@ -89,6 +90,7 @@ class CudaGraph final : public Graph {
     std::size_t command;  ///< On the tape.
     CUgraphNode node;
     Signature signature;
+    CUDA_KERNEL_NODE_PARAMS parameters{};  ///< As it was captured.
 
     // To the host a closure can be longer than to the kernel, and differ in what is left over.
     [[nodiscard]] bool is_alike(const Tape::Kernel& a, const Tape::Kernel& b) const {
@@ -145,8 +147,7 @@ class CudaGraph final : public Graph {
 
   /// False if the driver refuses.
   bool set(const KernelNode& node, const Tape::Kernel& kernel) {
-    CUDA_KERNEL_NODE_PARAMS parameters{};
-    cu_.GraphKernelNodeGetParams(node.node, &parameters);
+    CUDA_KERNEL_NODE_PARAMS parameters = node.parameters;
     // A function would move the node to the current context, and so out of a green one.
     if (parameters.kern != nullptr) parameters.func = nullptr;
     const auto& [grid, block, shared_bytes] = kernel.shape;

@@ -18,6 +18,7 @@
 #include <apse/attribute.h>
 #include <apse/backend.h>
 #include <apse/base.h>
+#include <apse/batch.h>
 #include <apse/collective.h>
 #include <apse/counters.h>
 #include <apse/element.h>

@@ -9,6 +9,7 @@
 #include <apse/array.hpp>
 #include <apse/assert.hpp>
 #include <apse/atomic.hpp>
+#include <apse/batch.hpp>
 #include <apse/coforall.hpp>
 #include <apse/collective.hpp>
 #include <apse/counters.hpp>

@@ -26,6 +26,16 @@ typedef void (*apse_continuation)(void* context, apse_status status);
  */
 APSE_API apse_status apse_when_done(apse_event event, apse_continuation then, void* context);
 
+/** `message` is empty on success, and valid during the call. */
+typedef void (*apse_notice)(void* context, apse_status status, const char* message);
+
+/**
+ * As apse_when_done(), for a scheduler that only needs waking, and sooner by a change of threads.
+ * `notice` is no task: it runs on the one thread that watches all streams, or inside this call if
+ * the event is known to be complete. So it must be brief, and must neither wait nor call Apse.
+ */
+APSE_API apse_status apse_notify_when_done(apse_event event, apse_notice notice, void* context);
+
 /**
  * Begins a step of a chain: a branch at `where` that also follows `last`, which may be zeroed. End
  * it with apse_branch_end(). Does not wait, except as apse_event_follow() does.

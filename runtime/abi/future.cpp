@@ -13,6 +13,13 @@ APSE_API apse_status apse_when_done(apse_event event, apse_continuation then, vo
   });
 }
 
+APSE_API apse_status apse_notify_when_done(apse_event event, apse_notice notice, void* context) {
+  return with_task(__func__, [&](Task& task) {
+    task.runtime.continuations().notify(decode_event(task.runtime, event),
+                                        required(notice, "notice"), context);
+  });
+}
+
 APSE_API apse_status apse_step_begin(apse_place where, apse_event last) {
   return with_task(__func__, [&](Task& task) {
     const Milestone earlier = decode_event(task.runtime, last);

@@ -30,6 +30,7 @@ APSE_API apse_status apse_get_loop_site(apse_loop_site* site) {
 APSE_API apse_status apse_get_mailbox(apse_mailbox* mailbox) {
   return unheard(__func__, [&](Task& task) {
     if (mailbox == nullptr) fail(APSE_ERR_INVALID, "`mailbox` is null");
+    task.timeline.await_next_kernel();
     *mailbox =
         task.mailbox.next(task.allocator, task.runtime.pools().staging_near(task.near_gpu()));
   });

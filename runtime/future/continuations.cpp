@@ -32,16 +32,25 @@ Continuations::Continuations(Runtime& runtime)
 
 void Continuations::when_done(Milestone event, apse_continuation then, void* context) {
   runners_.start();
-  {
-    const std::lock_guard lock{mutex_};
-    ++pending_;
-  }
+  watch(std::move(event), [=, this](std::optional<LastError> failure) {
+    runners_.post([=, this, failure = std::move(failure)] { run(then, context, failure); });
+  });
+}
+
+void Continuations::notify(Milestone event, apse_notice notice, void* context) {
+  watch(std::move(event), [=, this](const std::optional<LastError>& failure) {
+    notice(context, failure ? failure->status : APSE_OK, failure ? failure->message.c_str() : "");
+    count_down();
+  });
+}
+
+template <class Then>
+void Continuations::watch(Milestone event, Then then) {
+  ++pending_;
   ScopeExit take_back{[this] { count_down(); }};
   for (const auto& verdict : event.verdicts) verdict->hand_over();
-  auto release = [=, this, verdicts = std::move(event.verdicts)](std::optional<LastError> fault) {
-    runners_.post([=, this, failure = fault ? std::move(fault) : first_failure(verdicts)] {
-      run(then, context, failure);
-    });
+  auto release = [then, verdicts = std::move(event.verdicts)](std::optional<LastError> fault) {
+    then(fault ? std::move(fault) : first_failure(verdicts));
   };
   if (event.stamp && !event.stamp->known_passed()) {
     poller_.watch(*event.stamp, std::move(release));
@@ -87,7 +96,7 @@ void Continuations::end(Task& task) {
 }
 
 void Continuations::count_down() {
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   if (--pending_ == 0) none_pending_.notify_all();
 }
 

@@ -3,6 +3,7 @@
 
 #include <apse/future.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
@@ -24,12 +25,16 @@ class Continuations {
   explicit Continuations(Runtime& runtime);
 
   void when_done(Milestone event, apse_continuation then, void* context);
+  void notify(Milestone event, apse_notice notice, void* context);
   /// Waits until all have run, with those that they add, and their work has ended.
   void drain();
 
   [[nodiscard]] EventBook& event_book() { return event_book_; }
 
  private:
+  /// Calls `then(failure)`, here or on the poller, and counts it as pending.
+  template <class Then>
+  void watch(Milestone event, Then then);
   void run(apse_continuation then, void* context, std::optional<LastError> failure);
   void end_after(Task& task, std::vector<Stamp> work);
   void end(Task& task);
@@ -39,7 +44,7 @@ class Continuations {
   EventBook event_book_;
   std::mutex mutex_;
   std::condition_variable none_pending_;
-  std::size_t pending_ = 0;
+  std::atomic<std::size_t> pending_{0};  ///< It falls under the lock.
   Runners runners_;
   Poller poller_;
 };

@@ -25,7 +25,7 @@ Poller::~Poller() {
 }
 
 void Poller::watch(Stamp stamp, Notice notice) {
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   if (!thread_.joinable()) thread_ = std::thread{[this] { serve(); }};
   arrivals_.emplace_back(stamp, std::move(notice));
   has_arrivals_ = true;
@@ -48,7 +48,7 @@ void Poller::serve() {
 
 bool Poller::take_arrivals() {
   if (!has_arrivals_) return false;
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   for (auto& [stamp, notice] : arrivals_) {
     watches_[stamp.stream].emplace(stamp.count, Watch{std::move(notice), {}});
   }

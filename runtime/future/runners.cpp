@@ -27,7 +27,7 @@ Runners::~Runners() {
 }
 
 void Runners::start() {
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   if (threads_.empty()) add_thread();
 }
 
@@ -36,7 +36,7 @@ void Runners::add_thread() {
 }
 
 void Runners::post(Job job) {
-  const std::lock_guard lock{mutex_};
+  const auto lock = lock_eagerly(mutex_);
   jobs_.push_back(std::move(job));
   has_jobs_ = true;
   if (!is_any_polling_) changed_.notify_one();

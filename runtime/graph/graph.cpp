@@ -60,7 +60,7 @@ void apse_graph::replay(Task& task) {
   // If the driver refuses a command of the tape, the blocks must still learn of those before it.
   FirstFailure refusal;
   const Stamp replay =
-      task.timeline.submit(recording_->gpu(), Work::kernel, [&](gpu::Stream stream) {
+      task.timeline.submit_now(recording_->gpu(), Work::kernel, [&](gpu::Stream stream) {
         refusal.attempt([&] {
           compiled_ ? compiled_->launch(stream)
                     : recording_->tape().play(task.runtime.backend(), stream);

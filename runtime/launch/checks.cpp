@@ -3,7 +3,6 @@
 #include <apse/memory.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/failure.hpp"
 #include "gpu/argument_pointers.hpp"
@@ -17,7 +16,8 @@ bool is_passed_as_pointer(const apse_arg& arg) {
 
 void check_extent(const apse_arg& arg, std::size_t i) {
   const std::size_t alignment = gpu::alignment_of(arg);
-  if (!std::has_single_bit(alignment) || alignment > APSE_MAX_ALIGNMENT) {
+  // Without a target that counts bits, std::has_single_bit() is a call.
+  if ((alignment & (alignment - 1)) != 0 || alignment > APSE_MAX_ALIGNMENT) {
     fail(APSE_ERR_INVALID, "argument {} has an alignment of {}, not a power of two up to {}", i,
          alignment, APSE_MAX_ALIGNMENT);
   }

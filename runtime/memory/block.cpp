@@ -57,7 +57,7 @@ bool Uses::retire(std::span<const Stamp> kernels, bool escape) {
   for (const Stamp kernel : kernels) merge({kernel, kEverything, Access::former});
   __atomic_store_n(&activity_, static_cast<std::uint32_t>(Access::former), __ATOMIC_RELEASE);
   if (escape) {
-    for (const Use& use : uses_) use.stamp.stream->escape(use.stamp.count);
+    for (const Use& use : uses_) use.stamp.stream->escape_after_batch(use.stamp.count);
   }
   return true;
 }

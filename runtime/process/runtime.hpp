@@ -15,6 +15,7 @@
 #include "gpu/cpu/cpu_backend.hpp"
 #include "runtime/algorithm/algorithm_kernels.hpp"
 #include "runtime/atomic/atomic_kernel.hpp"
+#include "runtime/batch/mover.hpp"
 #include "runtime/config/settings.hpp"
 #include "runtime/launch/image.hpp"
 #include "runtime/launch/kernel.hpp"
@@ -66,6 +67,7 @@ class Runtime {
   [[nodiscard]] const StagingTeams& staging_teams() const { return staging_teams_; }
   [[nodiscard]] const PackKernel& pack_kernel() const { return pack_kernel_; }
   [[nodiscard]] const AlgorithmKernels& algorithm_kernels() const { return algorithm_kernels_; }
+  [[nodiscard]] const Mover& mover() const { return mover_; }
   [[nodiscard]] AtomicKernel& atomic_kernel() { return atomic_kernel_; }
   [[nodiscard]] StreamPool& streams() { return streams_; }
   [[nodiscard]] const Pools& pools() const { return pools_; }
@@ -133,6 +135,7 @@ class Runtime {
   const PackKernel pack_kernel_;
   const AlgorithmKernels algorithm_kernels_;
   AtomicKernel atomic_kernel_{backend(), gpu_count_};
+  const Mover mover_{backend(), gpu_count_};
   StreamPool streams_;
   const std::unique_ptr<Mappings> mappings_;
   Pools pools_;

@@ -12,7 +12,7 @@ namespace apse::impl {
 void* Timeline::expose_stream(int gpu) {
   expect_not_recording("a native stream");
   // An empty operation puts the stream behind the line.
-  Stream& stream = *submit(gpu, Work::kernel, [](gpu::Stream /*unused*/) {}).stream;
+  Stream& stream = *submit_now(gpu, Work::kernel, [](gpu::Stream /*unused*/) {}).stream;
   if (std::ranges::count(line_->exposed, &stream) == 0) line_->exposed.push_back(&stream);
   needs_care_ = true;
   return stream.native();

@@ -3,6 +3,7 @@
 #include "base/failure.hpp"
 #include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
+#include "runtime/batch/batch.hpp"
 #include "runtime/diag/late_failure.hpp"
 #include "runtime/task/recorder.hpp"
 
@@ -68,11 +69,19 @@ void Stream::end_recording() {
 }
 
 Stamp Stream::hold(std::span<const Stamp> after, const Upload& upload) {
+  release_held();
   const Work work = prepare(after, Work::brief_copy);
   const std::lock_guard lock{recording_};
   held_ = upload;
-  is_holding_.store(true, std::memory_order_release);
+  holding_.store(Held::upload, std::memory_order_release);
   return count(work);
+}
+
+gpu::Stream Stream::open_batch(const Mover& mover, LateFailure& owner) {
+  if (holding_.load(std::memory_order_relaxed) == Held::upload) queue_held();
+  if (!batch_) batch_ = std::make_unique<Batch>(mover, handle_);
+  holding_.store(Held::batch, std::memory_order_release);
+  return batch_->entrance(owner);
 }
 
 void Stream::release_held_now() {
@@ -82,8 +91,13 @@ void Stream::release_held_now() {
 
 // The flag falls last, so that nobody takes the driver's word for it that the stream is idle.
 void Stream::queue_held() {
-  if (!is_holding_.load(std::memory_order_relaxed)) return;
-  const ScopeExit lower{[this] { is_holding_.store(false, std::memory_order_release); }};
+  const Held held = holding_.load(std::memory_order_relaxed);
+  if (held == Held::nothing) return;
+  const ScopeExit lower{[this] { holding_.store(Held::nothing, std::memory_order_release); }};
+  held == Held::batch ? batch_->send() : queue_upload();
+}
+
+void Stream::queue_upload() {
   try {
     const HeardWork heard{held_.listener,
                           {handle_, id_, StreamWork::Kind::held_puts, held_.dst.bytes()}};
@@ -100,14 +114,24 @@ void Stream::queue_held() {
 
 void Stream::escape(std::uint64_t count) { raise_to(escaped_, count); }
 
-void Stream::complete(std::uint64_t count) { raise_to(completed_, count); }
+// What the finished work had followed has finished too, and the driver need not be asked.
+void Stream::complete(std::uint64_t count) {
+  raise_to(completed_, count);
+  if (follower_.load(std::memory_order_relaxed) == 0) return;
+  std::unique_lock lock{marks_lock_};
+  if (follower_ == 0 || follower_ > count) return;
+  follower_ = 0;
+  const Stamp earlier = followed_;
+  lock.unlock();
+  earlier.stream->complete(earlier.count);
+}
 
 bool Stream::passed(std::uint64_t count) {
   if (known_passed(count)) return true;
   if (kind_ == Kind::recording) return false;
-  release_held();
   // A caller's stream may be handed back, and destroyed, at any moment.
   if (kind_ != Kind::callers && marked_.load() < count && end().count == count) {
+    release_held();
     if (ordering_.stream_done(handle_)) complete(count);
   } else if (const MarkInUse mark{*this, count}; mark && ordering_.event_done(mark->event)) {
     complete(mark->count);
@@ -135,8 +159,8 @@ void Stream::wait_once(std::uint64_t count, bool is_submitter) {
   if (is_submitter && marked_.load() < count) {
     // Only the driver's own wait flushes what a kernel has printed.
     const bool is_fresh =
-        known_passed(last_kernel_) &&
-        (is_holding_.load(std::memory_order_relaxed) || Clock::now() - last_copy_at_ < kFreshFor);
+        known_passed(last_kernel_) && (holding_.load(std::memory_order_relaxed) == Held::upload ||
+                                       Clock::now() - last_copy_at_ < kFreshFor);
     release_held();
     is_fresh ? ordering_.wait_for_fresh_copies(handle_) : ordering_.wait_stream(handle_);
     complete(end().count);
@@ -149,8 +173,12 @@ void Stream::wait_once(std::uint64_t count, bool is_submitter) {
 void Stream::follow(Stamp earlier) {
   if (earlier.is_only_recorded()) return;
   if (recorder_ != nullptr) return recorder_->follow(earlier);
+  release_held();
   if (const MarkInUse mark{*earlier.stream, earlier.count}; mark) {
     ordering_.follow(handle_, mark->event);
+    const std::lock_guard lock{marks_lock_};
+    followed_ = earlier;
+    follower_ = end().count + 1;
   }
 }
 

@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdint>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <span>
 
@@ -18,7 +19,9 @@
 
 namespace apse::impl {
 
+class Batch;
 class LateFailure;
+class Mover;
 class Recorder;
 class Stream;
 
@@ -79,23 +82,35 @@ class alignas(128) Stream {
   /// Queues `operation(gpu::Stream)` behind the stamps `after`, which are of the same Ordering.
   template <class Operation>
   Stamp submit(std::span<const Stamp> after, Work work, Operation operation) {
+    release_held();
     work = prepare(after, work);
     operation(handle_);
     return count(work);
   }
 
-  /// As submit(), but the driver gets the copy only when anyone needs it to be under way.
+  /// Likewise, but the driver may get it only when anyone needs it to be under way. `owner` hears
+  /// if that fails.
+  template <class Operation>
+  Stamp add_to_batch(const Mover& mover, LateFailure& owner, std::span<const Stamp> after,
+                     Work work, Operation operation) {
+    work = prepare(after, work);
+    const std::lock_guard lock{recording_};
+    operation(open_batch(mover, owner));
+    return count(work);
+  }
+
+  /// Likewise, for a copy that may yet grow.
   Stamp hold(std::span<const Stamp> after, const Upload& upload);
 
   /// For the submitter: calls `change(Upload&)`, unless the latest operation is no longer held.
   template <class Change>
   bool amend(Change change) {
     const std::lock_guard lock{recording_};
-    return is_holding_.load(std::memory_order_relaxed) && change(held_);
+    return holding_.load(std::memory_order_relaxed) == Held::upload && change(held_);
   }
 
   void release_held() {
-    if (is_holding_.load(std::memory_order_acquire)) release_held_now();
+    if (holding_.load(std::memory_order_acquire) != Held::nothing) release_held_now();
   }
 
   /// For the submitter: stands for whatever the application has queued by itself.
@@ -118,6 +133,8 @@ class alignas(128) Stream {
   /// Says that someone may wait for this stamp at any time. It then gets an event before more work
   /// is queued: one recorded later would wait for that work too.
   void escape(std::uint64_t count);
+  /// Likewise, for a wait that may as well include the rest of a batch that is being gathered.
+  void escape_after_batch(std::uint64_t count) { raise_to(escaped_loosely_, count); }
 
   /// For the submitter: an escape() of the latest operation that can be taken back, until more work
   /// is queued.
@@ -147,6 +164,8 @@ class alignas(128) Stream {
  private:
   static constexpr std::uint64_t kFewCopies = 12;
 
+  enum class Held : std::uint8_t { nothing, upload, batch };
+
   /// An event that was recorded after the first `count` operations.
   struct Mark {
     gpu::Event event;
@@ -157,8 +176,9 @@ class alignas(128) Stream {
 
   /// Returns what the operation amounts to, with its wait for `after`.
   Work prepare(std::span<const Stamp> after, Work work) {
-    release_held();
+    const bool is_gathering = holding_.load(std::memory_order_relaxed) == Held::batch;
     const std::uint64_t wanted = std::max({escaped_.load(std::memory_order_acquire), offered_,
+                                           is_gathering ? 0 : escaped_loosely_.load(),
                                            work == Work::kernel ? host_copy_ : 0});
     if (wanted > marked_.load(std::memory_order_relaxed) && !known_passed(wanted)) mark(wanted);
     for (const Stamp earlier : after) {
@@ -184,6 +204,8 @@ class alignas(128) Stream {
   void wait_once(std::uint64_t count, bool is_submitter);
   void release_held_now();
   void queue_held();
+  void queue_upload();
+  gpu::Stream open_batch(const Mover& mover, LateFailure& owner);
   void follow(Stamp earlier);
   void complete(std::uint64_t count);
 
@@ -192,10 +214,11 @@ class alignas(128) Stream {
   Recorder* recorder_ = nullptr;
   const std::uint32_t id_;
   const Kind kind_;
-  std::atomic<bool> is_holding_{false};
+  std::atomic<Held> holding_{Held::nothing};
   std::atomic<std::uint64_t> submitted_{0};
   std::atomic<std::uint64_t> completed_{0};
   std::atomic<std::uint64_t> escaped_{0};
+  std::atomic<std::uint64_t> escaped_loosely_{0};
   std::atomic<std::uint64_t> marked_{0};
   std::uint64_t offered_ = 0;
   std::uint64_t host_copy_ = 0;
@@ -203,11 +226,15 @@ class alignas(128) Stream {
   std::uint64_t last_kernel_ = 0;
   Clock::time_point last_copy_at_;
 
-  std::mutex recording_;  ///< Keeps marks and the held copy in the stream's order.
+  std::mutex recording_;  ///< Keeps marks and what is held in the stream's order.
   Upload held_;
+  std::unique_ptr<Batch> batch_;
   Count events_recorded_;
   SpinLock marks_lock_;    ///< Never held across a driver call.
   std::list<Mark> marks_;  ///< By rising count.
+  /// The latest stamp that an operation has followed, and that operation's count, or else 0.
+  Stamp followed_;
+  std::atomic<std::uint64_t> follower_{0};
 };
 
 inline bool Stamp::known_passed() const { return stream->known_passed(count); }

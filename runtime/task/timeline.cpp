@@ -68,7 +68,19 @@ void Timeline::yield_with(Yield yield) {
   };
 }
 
+void Timeline::end_batch() {
+  if (batches_ == 0) fail(APSE_ERR_STATE, "the task has not begun a batch");
+  if (--batches_ == 0) send_batches();
+}
+
+void Timeline::send_batches() {
+  for (Stream* const stream : borrowed_) stream->release_held();
+}
+
 void Timeline::finish() {
+  // If a wait fails, nothing may stay held on a stream that goes to another task.
+  batches_ = 0;
+  send_batches();
   const ScopeExit reset{[this] {
     for (Stream* const stream : borrowed_) pool_.give_back(*stream);
     borrowed_.clear();

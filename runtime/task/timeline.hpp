@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/spin.hpp"
@@ -78,13 +79,34 @@ class Timeline {
       recorder_->refuse(what);
   }
 
+  /// See apse_batch_begin().
+  void begin_batch(const Mover& mover) {
+    ++batches_;
+    mover_ = &mover;
+  }
+  void end_batch();
+  /// The CPU will watch memory for the next kernel's result, so no batch may keep that kernel.
+  void await_next_kernel() { awaits_kernel_ = batches_ > 0; }
+
   /// Queues `operation(gpu::Stream)` as the next operation of the current line.
   template <class Operation>
   Stamp submit(int gpu, Work work, Operation operation) {
-    const auto timed = watch_.timed(stream(gpu).id(), work == Work::kernel, operation);
-    const Stamp stamp = advance(stream(gpu).submit(line_->frontier.all(), work, timed));
-    if (work == Work::kernel) note_kernel(stamp, pool_.tick());
-    return stamp;
+    if (batches_ == 0 || !can_batch()) return submit_now(gpu, work, operation);
+    Stream& target = stream(gpu);
+    const Stamp stamp =
+        target.add_to_batch(*mover_, verdicts_.inbox(), line_->frontier.all(), work, operation);
+    if (work == Work::kernel && std::exchange(awaits_kernel_, false)) target.release_held();
+    return advance(stamp, work);
+  }
+
+  /// Likewise, even in a batch: for an operation that is no gpu::Commands.
+  template <class Operation>
+  Stamp submit_now(int gpu, Work work, Operation operation) {
+    Stream& target = stream(gpu);
+    if (watch_.listener() == nullptr) [[likely]]
+      return advance(target.submit(line_->frontier.all(), work, operation), work);
+    const auto timed = watch_.timed(target.id(), work == Work::kernel, operation);
+    return advance(target.submit(line_->frontier.all(), work, timed), work);
   }
 
   /// As submit(), but see Stream::hold().
@@ -182,12 +204,18 @@ class Timeline {
     Tick launched{};
   };
 
-  Stamp advance(Stamp stamp) {
+  Stamp advance(Stamp stamp, Work work = Work::copy) {
     line_->frontier.clear();
     line_->frontier.add(stamp);
     line_->has_work = true;
+    if (work == Work::kernel) note_kernel(stamp, pool_.tick());
     return stamp;
   }
+
+  [[nodiscard]] bool can_batch() const {
+    return !needs_care_ && recorder_ == nullptr && watch_.listener() == nullptr;
+  }
+  void send_batches();
 
   std::optional<Stamp> gather_frontier();
   std::optional<Stamp> offer_frontier();
@@ -210,6 +238,9 @@ class Timeline {
   mutable Watch watch_{gpu_count_};
   bool needs_care_ = false;  ///< A stream is exposed, or the task is yielding.
   bool is_yielding_ = false;
+  bool awaits_kernel_ = false;
+  std::uint64_t batches_ = 0;  ///< Open ones.
+  const Mover* mover_ = nullptr;
   Recorder* recorder_ = nullptr;
   // Stacks whose popped entries keep their storage.
   std::vector<Frame> frames_;

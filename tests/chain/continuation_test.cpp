@@ -21,6 +21,50 @@ TEST_F(Continuation, RunsOnAnotherThreadOnceItsEventIsCompleteAndNoSooner) {
   EXPECT_EQ(notice.get().status, APSE_OK);
 }
 
+TEST_F(Continuation, ANoticeComesAtOnceOrWhenItsEventIsOverWithItsFailure) {
+  const auto notice_for = [](std::promise<Notice>& promise) {
+    const auto keep = [](void* context, apse_status status, const char* message) {
+      static_cast<std::promise<Notice>*>(context)->set_value(
+          {status, message, std::this_thread::get_id()});
+    };
+    std::future<Notice> notice = promise.get_future();
+    check(apse_notify_when_done(event::record().raw(), keep, &promise));
+    return notice;
+  };
+  std::promise<Notice> of_nothing;
+  EXPECT_EQ(notice_for(of_nothing).get().thread, std::this_thread::get_id());
+
+  const Gate gate = new_gate();
+  std::promise<Notice> of_halt;
+  std::future<Notice> later;
+  begin_on(gpu(), [&] {
+    gate.hold(gpu());
+    halt_with(3);
+    later = notice_for(of_halt);
+  });
+  EXPECT_TRUE(stays_pending(later));
+  gate.open();
+  const Notice told = later.get();
+  EXPECT_EQ(told.status, APSE_ERR_HALT);
+  EXPECT_NE(told.message.find("halt_with"), std::string::npos) << told.message;
+  EXPECT_TRUE(failed(apse_notify_when_done({}, nullptr, nullptr), APSE_ERR_INVALID, {"notice"}));
+  stop();
+}
+
+TEST_F(Continuation, NeedsNoQuestionAboutWhatFinishedWorkHadFollowed) {
+  const Gate gate = new_gate();
+  const event first = begin_on(gpu(), [&] { gate.hold_by_kernel(); });
+  const event second = begin_on(gpu(), [&] {
+    follow(first);
+    do_nothing();
+  });
+  gate.open();
+  second.wait();
+  probe.reset_counts();
+  EXPECT_TRUE(first.done());
+  EXPECT_EQ(probe.all_calls(), 0);
+}
+
 TEST_F(Continuation, IsRefusedForABadEventOrFunction) {
   const auto never = [](void*, apse_status) { ADD_FAILURE(); };
   for (const apse_event bad : {apse_event{{7, 7}}, apse_event{{7, ~0ULL}}}) {

@@ -150,8 +150,16 @@ void measure_length(const Context& context, int length) {
       },
       1);
 
+  Result batched = result(
+      "batch", "in a batch, with new arguments for all",
+      [&](int number) {
+        apse::batch([&] { chain.all_steps(length, number); });
+        apse::fence();
+      },
+      length);
+
   std::vector<Row> baselines = plain_rows(context.machine, chain);
-  std::vector<Row*> rows{&queued.apse, &futures.apse, &replayed.apse, &updated.apse};
+  std::vector<Row*> rows{&queued.apse, &futures.apse, &replayed.apse, &updated.apse, &batched.apse};
   for (Row& baseline : baselines) {
     if (baseline.measure) rows.push_back(&baseline);
   }
@@ -167,6 +175,7 @@ void measure_length(const Context& context, int length) {
   report(futures, std::nullopt);
   report(replayed, length == kLongest ? std::optional{at_most(0.3)} : std::nullopt);
   report(updated, std::nullopt);
+  report(batched, std::nullopt);
 }
 
 void run(const Context& context) {

@@ -22,9 +22,13 @@ struct Sample {
 constexpr Sample kTen{10, 212'206, 11'163'247, 0x903096b8155b3acc};
 constexpr Sample kHundred{100, 1'883'392, 99'087'092, 0xfdcbdba6ca6a3274};
 
-PixelRun flow_chain(const std::vector<pixels::Digis>& events) {
-  return [&events](std::int64_t count, int in_flight) {
-    apse::flow::job job{{.device = apse::flow::device::gpu, .in_flight = in_flight}};
+/// More only queue for the driver.
+constexpr int kFlowThreads = 8;
+
+PixelRun flow_chain(const std::vector<pixels::Digis>& events, int threads) {
+  return [&events, threads](std::int64_t count, int in_flight) {
+    apse::flow::job job{
+        {.device = apse::flow::device::gpu, .in_flight = in_flight, .threads = threads}};
     job.source("digis", [&](std::int64_t item) {
       return item < count ? &events[static_cast<std::size_t>(item) % events.size()] : nullptr;
     });
@@ -67,7 +71,7 @@ void run_pixels(const Context& context) {
   const bool is_full = context.machine.has_gpu() && !context.quick;
   const Sample& sample = context.quick ? kTen : kHundred;
   const std::uint64_t passes = is_full ? 40 : 1;
-  const std::vector<int> choices = is_full ? std::vector{2, 4, 6, 8, 12, 16} : std::vector{8};
+  const std::vector<int> choices = is_full ? std::vector{4, 8, 12, 16, 24, 32} : std::vector{8};
   apse::run(context.config(1), [&] {
     std::vector<pixels::Digis> events;
     for (std::int64_t event = 0; event < sample.events; ++event)
@@ -75,7 +79,14 @@ void run_pixels(const Context& context) {
 
     Result result{"pixels", "events/s",
                   "threshold, clusters, hits and a histogram, from events in page-locked memory",
-                  tuned_row("apse::flow", flow_chain(events), sample, passes, choices)};
+                  tuned_row("apse::flow, " + std::to_string(kFlowThreads) + " threads",
+                            flow_chain(events, kFlowThreads), sample, passes, choices)};
+    Result untuned{"pixels/defaults",
+                   result.unit,
+                   "the same, with no setting changed",
+                   {"apse::flow", [&, run = flow_chain(events, 0)] {
+                      return events_per_second(run, sample, passes, 0);
+                    }}};
     const auto add_baseline = [&](const std::string& name, Allocators allocators) {
       const PixelRun plain = plain_pixel_chain(apse::here().gpu(0), events, allocators);
       result.baselines.push_back(plain ? tuned_row(name, plain, sample, passes, choices)
@@ -88,8 +99,13 @@ void run_pixels(const Context& context) {
     } else {
       result.baselines.push_back(skipped_gpu_baselines());
     }
-    interleave(result.rows(), is_full ? 7 : 3);
+    std::vector<Row*> rows = result.rows();
+    rows.push_back(&untuned.apse);
+    interleave(rows, is_full ? 7 : 3);
     context.report(result);
+    untuned.baselines = {result.baselines.back()};
+    untuned.baselines.front().target.reset();
+    context.report(untuned);
   });
 }
 

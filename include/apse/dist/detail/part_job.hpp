@@ -1,6 +1,7 @@
 // What one place does of a distributed loop.
 #pragma once
 
+#include <apse/batch.hpp>
 #include <apse/detail/region.hpp>
 #include <apse/dist/detail/transfer.hpp>
 #include <apse/dist/domain.hpp>
@@ -90,14 +91,15 @@ struct ready_part {
 
   void run_rim() const {
     if (work->incoming.empty()) return;
-    begin_on(work->own.where, [&] {
+    const auto fetch_and_run = [&] {
       for (const transfer<N>& each : work->incoming) {
         if (each.is_between_near_gpus()) apse::detail::copy(each.to, each.from);
       }
       come_after(prepared);
       for (const event arrival : arrivals) come_after(arrival);
       for (const apse::domain<N>& box : work->rim()) run_box(box);
-    });
+    };
+    begin_on(work->own.where, [&] { batch(fetch_and_run); });
   }
 };
 

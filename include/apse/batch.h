@@ -1,0 +1,26 @@
+/* Batches: small operations that reach the driver together. */
+#ifndef APSE_BATCH_H
+#define APSE_BATCH_H
+
+#include <apse/base.h>
+
+/**
+ * Until the matching apse_batch_end(), this task's launches, fills and copies on GPUs may be held
+ * back. Their order and effect are as ever, and they set off as soon as any task waits for one,
+ * asks about it or follows it. A run of kernels that keeps coming back, with whatever arguments and
+ * grids, then costs one call to the driver. Batches nest, and end with their task.
+ *
+ * What is held does not overlap the caller's own work, so a batch should be brief. If the driver
+ * refuses held work, the task's next wait says so. Nothing is held while a native stream is
+ * exposed, or under APSE_TRACE or APSE_SUMMARY, which look at each operation.
+ */
+APSE_API apse_status apse_batch_begin(void);
+
+/**
+ * The outermost one queues all that is held. Does not wait.
+ *
+ * @retval APSE_ERR_STATE  The task has begun no batch.
+ */
+APSE_API apse_status apse_batch_end(void);
+
+#endif
