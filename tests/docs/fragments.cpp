@@ -43,6 +43,10 @@ void graphs(apse::place gpu, Matrix state, double dt) {
 #include "blocks/futures/graphs.cpp"
 }
 
+void batches(Matrix state) {
+#include "blocks/futures/batches.cpp"
+}
+
 void relax(std::int64_t n, apse::view<const double, 2> u, apse::view<double, 2> next) {
 #include "blocks/kernels/kernels.cpp"
 }

@@ -149,6 +149,22 @@ void replay_a_graph() {
   EXPECT_HOLDS(seen, Numbers(10, 21));
 }
 
+/// Often enough for the batch to get its graph.
+void repeat_a_batch() {
+  constexpr std::int64_t kRounds = 6;
+  Values values = array_on(gpu(), 10, 0);
+  Values seen = array_on(host, 10, 0);
+  on(gpu(), [&] {
+    for (std::int64_t round = 0; round < kRounds; ++round) {
+      batch([&] {
+        add_to_each(values.view(), 2);
+        seen = values;
+      });
+    }
+  });
+  EXPECT_HOLDS(seen, Numbers(10, 2 * kRounds));
+}
+
 }  // namespace
 
 std::vector<Feature> kernel_features() {
@@ -163,7 +179,8 @@ std::vector<Feature> kernel_features() {
            Cast::global_view},
           {"Events", branch_and_follow},
           {"Tasks", nest_tasks},
-          {"Graphs", replay_a_graph}};
+          {"Graphs", replay_a_graph},
+          {"Batches", repeat_a_batch}};
 }
 
 }  // namespace apse::test
