@@ -1,6 +1,7 @@
 #include "runtime/memory/cache.hpp"
 
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace apse::impl {
@@ -44,13 +45,13 @@ Block* Cache::take_roomy(Request request) {
   if (fit_ != Fit::near || slack_lent_ + bytes > kMostSlack) return nullptr;
   std::unique_lock lock{lock_};
   if (totals_.idle.blocks + totals_.pending.blocks == 0) return nullptr;
-  Block* block = nullptr;
-  for (Bin* bin = &bin_for(bytes); block == nullptr && bin <= &bin_for(2 * bytes); ++bin) {
-    block = unlink_any(*bin, request, 2 * bytes);
-  }
-  if (block == nullptr && has_outgrown_a_block(request)) {
+  Block* block = unlink_within(bytes, 2 * bytes, request.alignment);
+  if (block == nullptr) {
+    Block* const outgrown = unlink_within(bytes / 2 + 1, bytes - 1, APSE_MIN_ALIGNMENT);
+    if (outgrown == nullptr) return nullptr;
     lock.unlock();
-    block = heap_.carve({std::bit_ceil(bytes), request.alignment});
+    heap_.give_back(outgrown);
+    block = heap_.carve({bytes + bytes / 4, request.alignment});
   }
   if (block == nullptr) return nullptr;
   block->bytes = request.bytes;
@@ -59,27 +60,22 @@ Block* Cache::take_roomy(Request request) {
   return block;
 }
 
-Block* Cache::unlink_any(Bin& bin, Request request, std::size_t most_bytes) {
-  const auto suits = [&](const Block* block) {
-    return block != nullptr && request.rounded() <= block->extent.bytes() &&
-           block->extent.bytes() <= most_bytes && (block->address() & (request.alignment - 1)) == 0;
+Block* Cache::unlink_within(std::size_t least, std::size_t most, std::size_t alignment) {
+  least = round_up(least, APSE_MIN_ALIGNMENT);
+  if (least > most) return nullptr;
+  const auto suits = [&](const Block& block) {
+    return least <= block.extent.bytes() && block.extent.bytes() <= most &&
+           (block.address() & (alignment - 1)) == 0;
   };
-  Block** link = &bin.idle;
-  for (int looks = 0; *link != nullptr && looks < kMostLooks; ++looks, link = &(*link)->next) {
-    if (suits(*link)) return &unlink(link, totals_.idle);
+  for (Bin& bin : std::span{&bin_for(least), &bin_for(most) + 1}) {
+    Block** link = &bin.idle;
+    for (int looks = 0; *link != nullptr && looks < kMostLooks; ++looks, link = &(*link)->next) {
+      if (suits(**link)) return &unlink(link, totals_.idle);
+    }
+    if (bin.pending != nullptr && suits(*bin.pending) && bin.pending->uses.forget_finished())
+      return &unlink_pending(bin, nullptr);
   }
-  if (!suits(bin.pending) || !bin.pending->uses.forget_finished()) return nullptr;
-  return &unlink_pending(bin, nullptr);
-}
-
-bool Cache::has_outgrown_a_block(Request request) {
-  const std::size_t bytes = request.rounded();
-  const auto is_smaller = [&](const Block* block) {
-    return block != nullptr && bytes / 2 < block->extent.bytes() && block->extent.bytes() < bytes;
-  };
-  return std::any_of(
-      &bin_for(std::max<std::size_t>(bytes / 2, APSE_MIN_ALIGNMENT)), &bin_for(bytes) + 1,
-      [&](const Bin& bin) { return is_smaller(bin.idle) || is_smaller(bin.pending); });
+  return nullptr;
 }
 
 Cache::Amount Cache::pending_like(Request request) {

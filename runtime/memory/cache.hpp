@@ -56,7 +56,7 @@ class alignas(128) Cache {
   /// A pending block whose work is known to have finished, or else is all on the stream `own`.
   Block* take_pending(Request request, const Stream* own);
   /// For a task whose sizes vary, which would else go to the shared heap for most blocks: one of up
-  /// to twice the size. If it has only a smaller one, a new one that later sizes will fit too.
+  /// to twice the size. If it has only a smaller one, that is exchanged for one with room to grow.
   Block* take_roomy(Request request);
   /// The block came from take_roomy(), and is freed. For any thread.
   void take_back_slack(const Block& block) { slack_lent_ -= block.slack(); }
@@ -126,8 +126,8 @@ class alignas(128) Cache {
   void put_in_full(Block& block);
   Block& unlink_pending(Bin& bin, Block* before);
   Block* unlink_finished();
-  Block* unlink_any(Bin& bin, Request request, std::size_t most_bytes);
-  bool has_outgrown_a_block(Request request);
+  /// One of so many bytes that no queued work uses, if there is any.
+  Block* unlink_within(std::size_t least, std::size_t most, std::size_t alignment);
 
   Heap& heap_;
   const Fit fit_;

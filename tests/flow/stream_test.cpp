@@ -154,7 +154,7 @@ TEST_F(Flow, OneThreadFinishesOtherItemsWhileASplitModuleWaitsForItsGpu) {
 // The sizes vary widely, and no byte is touched.
 TEST_F(Flow, MemoryIsFlatFromATenthOfTheItemsToAllOfThem) {
   restart([](apse_config& config) { config.sublocales = 1; });
-  constexpr std::int64_t kItems = 1000;
+  constexpr std::int64_t kItems = 10'000;
   const auto length_of = [](std::int64_t number) { return 1000 * (1 + number * 37 % 100); };
   const auto held = [] { return pool_stats(host).held_bytes + pool_stats(gpu()).held_bytes; };
   std::uint64_t held_early = 0;

@@ -107,13 +107,13 @@ TEST_F(Limits, FullPoolsStopNoCopy) {
   const Bytes data = pattern(40 * MiB);
   ASSERT_OK(apse_put(device, data.data(), data.size()));
   ASSERT_OK(apse_copy(device + MiB, device, data.size()));
+  fence();  // Else the download needs buffers of its own, as many as the upload still holds.
   EXPECT_TRUE(read_bytes(device + MiB, data.size()) == data);
   EXPECT_LE(pool_stats(host).scratch_bytes, 32 * MiB);
 }
 
 TEST_F(Limits, AskingForTwiceTheDevicesMemoryLeavesItUsable) {
-  apse_gpu_info info = APSE_GPU_INFO_INIT;
-  ASSERT_OK(apse_get_gpu_info(gpu(), &info));
+  const apse_gpu_info info = info_of(gpu());
   restart();
   EXPECT_TRUE(
       failed(apse_alloc(gpu(), 2 * info.memory_bytes, &out), APSE_ERR_NO_MEMORY, {"no room"}));

@@ -37,11 +37,31 @@ TEST_F(Pools, TemporariesOfVaryingSizesSoonSettleOnAFewBlocks) {
     const std::array blocks{allocate(gpu(), 4 * count), allocate(gpu(), 4 * count),
                             allocate(gpu(), 12 * count)};
     for (const apse_ptr block : blocks) {
-      addresses.insert(block.addr);
+      if (item >= 1000) addresses.insert(block.addr);
       ASSERT_OK(apse_free(block));
     }
   }
-  EXPECT_LE(addresses.size(), 16U);
+  EXPECT_LE(addresses.size(), 8U);
+}
+
+TEST_F(Pools, ALoopThatRunsAheadReusesItsBlockThoughASmallerOneIsCached) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
+  ASSERT_OK(apse_pool_reserve(gpu(), 32 * MiB));
+  on(gpu(), do_nothing);
+  ASSERT_OK(apse_free(allocate(gpu(), 200 * KiB)));
+  const Gate gate = new_gate();
+  std::set<std::uint64_t> addresses;
+  on(gpu(), [&] {
+    gate.hold(gpu());
+    for (int round = 0; round < 20; ++round) {
+      const apse_ptr block = allocate(gpu(), 300 * KiB);
+      addresses.insert(block.addr);
+      do_nothing();
+      EXPECT_OK(apse_free(block));
+    }
+    gate.open();
+  });
+  EXPECT_LE(addresses.size(), 2U);
 }
 
 TEST_F(Pools, BlocksThatStayWasteLittleHoweverRoomyTheCachedOnesAre) {
