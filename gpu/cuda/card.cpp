@@ -84,7 +84,7 @@ int OpenCard::split(int parts) {
 CUstream OpenCard::create_stream(int part, int priority) const {
   const CurrentContext current{cu_, context_};
   CUstream stream{};
-  if (parts_.empty()) {
+  if (is_whole()) {
     cu_.StreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, priority);
   } else {
     cu_.GreenCtxStreamCreate(&stream, parts_[static_cast<std::size_t>(part)],

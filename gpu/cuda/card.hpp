@@ -28,6 +28,7 @@ class OpenCard {
 
   /// Divides the SMs into equal parts, and returns how many each has. Called once.
   int split(int parts);
+  [[nodiscard]] bool is_whole() const { return parts_.empty(); }
   /// The driver clamps it to the highest that the card has.
   static constexpr int kTopPriority = -100;
   [[nodiscard]] CUstream create_stream(int part, int priority = 0) const;

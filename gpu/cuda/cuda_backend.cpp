@@ -189,7 +189,7 @@ class CudaBackend final : public cuda::MemoryHalf {
     cuda::launch(cu_, card(stream.gpu), native(stream), launch);
   }
   std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) override {
-    return cuda::make_graph(*this, gpu, card(gpu).context(), tape);
+    return cuda::make_graph(*this, gpu, card(gpu), tape);
   }
 
   Module load_module(std::span<const std::byte> image) override {

@@ -81,6 +81,9 @@ namespace apse::impl::gpu::cuda {
   X(StreamGetCaptureInfo, 12030)            \
   X(StreamUpdateCaptureDependencies, 12030) \
   X(StreamEndCapture, 10000)                \
+  X(GraphCreate, 10000)                     \
+  X(GraphAddKernelNode, 12000)              \
+  X(GraphAddDependencies, 12030)            \
   X(GraphDestroy, 10000)                    \
   X(GraphKernelNodeGetParams, 12000)        \
   X(GraphInstantiateWithFlags, 11040)       \

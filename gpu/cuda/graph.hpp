@@ -4,11 +4,12 @@
 #include <memory>
 
 #include "gpu/backend.hpp"
-#include "gpu/cuda/driver.hpp"
+#include "gpu/cuda/card.hpp"
 
 namespace apse::impl::gpu::cuda {
 
-/// `context` is that of the GPU's card, and outlives the result.
-std::unique_ptr<Graph> make_graph(Backend& backend, int gpu, CUcontext context, const Tape& tape);
+/// `card` is the GPU's, and outlives the result.
+std::unique_ptr<Graph> make_graph(Backend& backend, int gpu, const OpenCard& card,
+                                  const Tape& tape);
 
 }  // namespace apse::impl::gpu::cuda

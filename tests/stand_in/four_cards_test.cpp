@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <unistd.h>
 
+#include <apse/batch.hpp>
 #include <cstring>
 
 #include "runtime/process/runtime.hpp"
@@ -14,12 +15,6 @@ namespace apse::test {
 namespace {
 
 using Lines = std::vector<std::string>;
-
-apse_gpu_info info_of(place gpu) {
-  apse_gpu_info info = APSE_GPU_INFO_INIT;
-  check(apse_get_gpu_info(gpu, &info));
-  return info;
-}
 
 Lines card_names() {
   Lines names;
@@ -149,6 +144,17 @@ TEST_F(FourCards, AKernelIsLoadedAndLaunchedInEachCardsContext) {
     });
   });
   EXPECT_EQ(stand_in::counts().launches, (std::vector{1, 2, 3, 4}));
+
+  on(gpu(3), [&] {
+    for (int launches = 0; launches < 20; launches += 2) {
+      batch([&] {
+        for (int i = 0; i < 2; ++i) check(apse_launch_over(kernel, 1000, nullptr, 0));
+      });
+    }
+  });
+  EXPECT_EQ(stand_in::counts().launches, (std::vector{1, 2, 3, 24}));
+  EXPECT_EQ(probe.count(Call::make_graph), 1);
+  EXPECT_EQ(stand_in::counts().captures, 0);
   EXPECT_OK(apse_kernel_destroy(kernel));
   EXPECT_EQ(cuLibraryUnload(library), CUDA_SUCCESS);
 }

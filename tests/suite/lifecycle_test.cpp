@@ -113,17 +113,12 @@ TEST_F(Lifecycle, TheApplicationsCurrentDeviceIsLeftAlone) {
 }
 
 TEST_F(Lifecycle, SublocalesThatShareACardDivideItsUnits) {
-  const auto describe = [](place where) {
-    apse_gpu_info info = APSE_GPU_INFO_INIT;
-    check(apse_get_gpu_info(where, &info));
-    return info;
-  };
   restart([](apse_config& config) { config.sublocales = 1; });
-  const int whole = describe(gpu()).compute_units;
+  const int whole = info_of(gpu()).compute_units;
   restart([](apse_config& config) { config.sublocales = 3; });
   ASSERT_EQ(host.gpu_count(), 3);
   for (const place where : all_gpus()) {
-    const apse_gpu_info info = describe(where);
+    const apse_gpu_info info = info_of(where);
     EXPECT_LE(info.compute_units * info.parts, whole);
     EXPECT_GT(info.compute_units * info.parts, whole * 3 / 4);
     array<std::int64_t> numbers = array_on(where, 100'000, 1);

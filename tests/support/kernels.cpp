@@ -127,6 +127,7 @@ apse_kernel_info add_thread_number_kernel() {
 #if defined(APSE_DETAIL_CUDA)
 int applications_last_driver_error() { return runs_on_a_gpu() ? cudaGetLastError() : 0; }
 void choose_a_device_as_the_application() { cudaSetDevice(0); }
+int wait_for_the_device_as_the_application() { return cudaDeviceSynchronize(); }
 const void* applications_current_context() {
   // HIP on an NVIDIA card knows devices, not contexts, and binds one to any thread that calls it.
   if (int device = 0; apse_active_backend() == APSE_BACKEND_HIP) {
@@ -141,6 +142,7 @@ const void* applications_current_context() {
 #elif defined(APSE_DETAIL_HIP)
 int applications_last_driver_error() { return runs_on_a_gpu() ? hipGetLastError() : 0; }
 void choose_a_device_as_the_application() { static_cast<void>(hipSetDevice(0)); }
+int wait_for_the_device_as_the_application() { return hipDeviceSynchronize(); }
 // HIP has no contexts to speak of, so the device stands for one.
 const void* applications_current_context() {
   int device = 0;
@@ -150,6 +152,7 @@ const void* applications_current_context() {
 #else
 int applications_last_driver_error() { return 0; }
 void choose_a_device_as_the_application() {}
+int wait_for_the_device_as_the_application() { return 0; }
 const void* applications_current_context() { return nullptr; }
 #endif
 

@@ -27,6 +27,8 @@ void double_natively(void* stream, view<std::int64_t> values);
 void with_a_capturing_stream(void (*body)(void* stream));
 int applications_last_driver_error();
 void choose_a_device_as_the_application();
+/// Returns the driver's result.
+int wait_for_the_device_as_the_application();
 const void* applications_current_context();
 
 }  // namespace apse::test

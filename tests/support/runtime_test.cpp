@@ -104,6 +104,12 @@ void launch_natively(void* stream, apse_kernel& kernel, std::span<const apse_arg
 
 place gpu(int index) { return host.gpu(index % host.gpu_count()); }
 
+apse_gpu_info info_of(place gpu) {
+  apse_gpu_info info = APSE_GPU_INFO_INIT;
+  check(apse_get_gpu_info(gpu, &info));
+  return info;
+}
+
 bool runs_on_cpu() { return apse_active_backend() == APSE_BACKEND_CPU; }
 
 bool is_under_compute_sanitizer() {

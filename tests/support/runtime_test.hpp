@@ -67,6 +67,7 @@ inline constexpr place host{0, APSE_HOST};
 
 /// Counts round, so that a test of several GPUs also runs where there are fewer.
 place gpu(int index = 0);
+apse_gpu_info info_of(place gpu);
 
 [[nodiscard]] bool runs_on_cpu();
 

@@ -28,8 +28,7 @@ impl::Runtime& runtime() { return impl::current_task().runtime; }
 Lines whereabouts() {
   Lines lines;
   for (const place each : all_gpus()) {
-    apse_gpu_info info = APSE_GPU_INFO_INIT;
-    check(apse_get_gpu_info(each, &info));
+    const apse_gpu_info info = info_of(each);
     lines.push_back(fmt::format("node {}, CPUs {}", info.numa_node, info.cpus));
   }
   return lines;

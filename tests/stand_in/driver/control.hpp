@@ -37,6 +37,7 @@ int numa_node_at(std::uint64_t address);
 struct Counts {
   int peer_copies = 0;  ///< From one card straight to another.
   int green_contexts = 0;
+  int captures = 0;
   std::vector<int> launches = std::vector<int>(kCards);
 };
 Counts counts();

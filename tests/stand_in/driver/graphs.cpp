@@ -1,4 +1,5 @@
-// Graphs, which are captured from one idle stream. A kernel has no parameters to change.
+// Graphs, which are chains: of kernels, or captured from one idle stream. A kernel has no
+// parameters to change.
 #include <utility>
 
 #include "tests/stand_in/driver/state.hpp"
@@ -21,6 +22,7 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode /*mode*/) {
     Stream& stream = current_stream(handle);
     stream.run_until(stream.end());
     stream.is_capturing = true;
+    ++state().counts.captures;
   });
 }
 
@@ -38,10 +40,9 @@ CUresult cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus* status, 
 }
 
 // Its kernels are too old to start early.
-#undef cuStreamUpdateCaptureDependencies
-CUresult cuStreamUpdateCaptureDependencies(CUstream /*handle*/, CUgraphNode* /*nodes*/,
-                                           const CUgraphEdgeData* /*edges*/, std::size_t /*count*/,
-                                           unsigned /*flags*/) {
+CUresult cuStreamUpdateCaptureDependencies_v2(CUstream /*handle*/, CUgraphNode* /*nodes*/,
+                                              const CUgraphEdgeData* /*edges*/,
+                                              std::size_t /*count*/, unsigned /*flags*/) {
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 
@@ -51,6 +52,21 @@ CUresult cuStreamEndCapture(CUstream handle, CUgraph* graph) {
     stream.is_capturing = false;
     *graph = state().graphs.add(std::exchange(stream.queued, {}));
   });
+}
+
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  return serve([&] { *graph = state().graphs.add({}); });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* /*node*/, CUgraph graph, const CUgraphNode* /*earlier*/,
+                              std::size_t /*count*/, const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return serve([&] { state().graphs.at(graph).push_back(run_of(parameters->func)); });
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph graph, const CUgraphNode* /*from*/,
+                                   const CUgraphNode* /*to*/, const CUgraphEdgeData* /*edges*/,
+                                   std::size_t /*count*/) {
+  return serve([&] { state().graphs.at(graph); });
 }
 
 CUresult cuGraphDestroy(CUgraph graph) {

@@ -13,6 +13,11 @@ Device& current_function(CUfunction function) {
 
 }  // namespace
 
+std::function<void()> run_of(CUfunction function) {
+  const auto card = static_cast<std::size_t>(current_function(function).card);
+  return [card] { ++state().counts.launches[card]; };
+}
+
 extern "C" {
 
 CUresult cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* /*jit_options*/,
@@ -106,11 +111,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         void** /*extra*/) {
   return serve([&] {
     Stream& stream = current_stream(handle);
-    const auto card = static_cast<std::size_t>(current_function(function).card);
     const std::uint64_t threads = std::uint64_t{block_x} * block_y * block_z;
     require(grid_x > 0 && grid_y > 0 && grid_z > 0 && threads > 0 && threads <= 1024,
             CUDA_ERROR_INVALID_VALUE, "the shape is impossible");
-    stream.queued.emplace_back([card] { ++state().counts.launches[card]; });
+    stream.queued.push_back(run_of(function));
   });
 }
 

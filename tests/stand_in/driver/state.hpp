@@ -178,6 +178,8 @@ Device& device_at(CUdevice ordinal);
 Device& current_device();
 /// A live stream of the current context.
 Stream& current_stream(CUstream handle);
+/// What running a function of the current context comes to.
+std::function<void()> run_of(CUfunction function);
 
 /// The entry of `mappings` that holds `address`, or end().
 decltype(State::mappings)::iterator mapping_at(CUdeviceptr address);

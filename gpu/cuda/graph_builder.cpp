@@ -1,0 +1,113 @@
+#include "gpu/cuda/graph_builder.hpp"
+
+#include <utility>
+
+#include "base/failure.hpp"
+#include "base/scope_exit.hpp"
+
+namespace apse::impl::gpu::cuda {
+namespace {
+
+bool starts_early(const Tape& tape, std::size_t command) {
+  const auto* const kernel = std::get_if<Tape::Kernel>(&tape.commands()[command]);
+  if (kernel == nullptr || command == 0 || !offers_early_start(*kernel) ||
+      !std::holds_alternative<Tape::Kernel>(tape.commands()[command - 1])) {
+    return false;
+  }
+  int architecture = 0;
+  driver().FuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION,
+                            static_cast<CUfunction>(kernel->function));
+  return architecture >= 90;
+}
+
+CUgraphEdgeData early_edge() {
+  CUgraphEdgeData edge{};
+  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  return edge;
+}
+
+}  // namespace
+
+bool offers_early_start(const Tape::Kernel& kernel) {
+  const auto& grid = kernel.shape.grid;
+  return kernel.starts_early && std::uint64_t{grid[0]} * grid[1] * grid[2] <= APSE_MAX_EARLY_BLOCKS;
+}
+
+void describe_launch(const Tape::Kernel& kernel, CUDA_KERNEL_NODE_PARAMS& parameters) {
+  const auto& [grid, block, shared_bytes] = kernel.shape;
+  parameters.gridDimX = grid[0];
+  parameters.gridDimY = grid[1];
+  parameters.gridDimZ = grid[2];
+  parameters.blockDimX = block[0];
+  parameters.blockDimY = block[1];
+  parameters.blockDimZ = block[2];
+  parameters.sharedMemBytes = shared_bytes;
+  parameters.kernelParams = const_cast<void**>(kernel.values->data());
+  parameters.extra = nullptr;
+}
+
+// While a stream is captured, the application's cudaDeviceSynchronize() fails on every thread. But
+// only a capture keeps kernels to a part of a card.
+Chain GraphBuilder::build(const Tape& tape) const {
+  std::optional<Chain> chain = is_whole_card_ ? assemble(tape) : std::nullopt;
+  return chain ? std::move(*chain) : capture(tape);
+}
+
+/// Nothing if a command is no kernel, or is refused: a launch makes room for it, or says why not.
+std::optional<Chain> GraphBuilder::assemble(const Tape& tape) const {
+  CUgraph graph{};
+  cu_.GraphCreate(&graph, 0);
+  Chain chain{{graph, {}}, {}};
+  for (std::size_t i = 0; i < tape.commands().size(); ++i) {
+    const auto* const kernel = std::get_if<Tape::Kernel>(&tape.commands()[i]);
+    if (kernel == nullptr) return std::nullopt;
+    CUDA_KERNEL_NODE_PARAMS parameters{};
+    parameters.func = static_cast<CUfunction>(kernel->function);
+    describe_launch(*kernel, parameters);
+    CUgraphNode node{};
+    if (cu_.GraphAddKernelNode.unchecked(&node, graph, nullptr, 0, &parameters) != CUDA_SUCCESS)
+      return std::nullopt;
+    const CUgraphEdgeData edge = starts_early(tape, i) ? early_edge() : CUgraphEdgeData{};
+    if (i > 0) cu_.GraphAddDependencies(graph, &chain.nodes.back(), &node, &edge, 1);
+    chain.nodes.push_back(node);
+  }
+  return chain;
+}
+
+// The stream is private, and the capture ends before the caller's code runs again.
+Chain GraphBuilder::capture(const Tape& tape) const {
+  const Stream stream = backend_.create_stream(gpu_, "apse capture");
+  const ScopeExit destroy{[&] { ignore_failure([&] { backend_.destroy_stream(stream); }); }};
+  auto* const native = static_cast<CUstream>(stream.handle);
+  CUgraph graph{};
+  cu_.StreamBeginCapture(native, CU_STREAM_CAPTURE_MODE_RELAXED);
+  ScopeExit give_up{[&] {
+    if (cu_.StreamEndCapture.unchecked(native, &graph) == CUDA_SUCCESS) DestroyGraph{}(graph);
+  }};
+  std::vector<CUgraphNode> nodes;
+  for (std::size_t i = 0; i < tape.commands().size(); ++i) {
+    if (starts_early(tape, i)) {
+      const CUgraphEdgeData edge = early_edge();
+      cu_.StreamUpdateCaptureDependencies(native, &nodes.back(), &edge, 1,
+                                          CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    }
+    const Tape::Command& command = tape.commands()[i];
+    Tape::play(command, backend_, stream);
+    nodes.push_back(std::holds_alternative<Tape::Kernel>(command) ? latest_node(native) : nullptr);
+  }
+  give_up.dismiss();
+  cu_.StreamEndCapture(native, &graph);
+  return {{graph, {}}, std::move(nodes)};
+}
+
+CUgraphNode GraphBuilder::latest_node(CUstream stream) const {
+  CUstreamCaptureStatus status{};
+  const CUgraphNode* ends = nullptr;
+  std::size_t count = 0;
+  cu_.StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &ends, nullptr, &count);
+  if (count != 1) fail(APSE_ERR_BACKEND, "the capture of a graph was interrupted");
+  return *ends;
+}
+
+}  // namespace apse::impl::gpu::cuda

@@ -1,0 +1,50 @@
+// Turns the commands of a tape into the nodes of a CUDA graph.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gpu/backend.hpp"
+#include "gpu/cuda/card.hpp"
+#include "gpu/tape.hpp"
+
+namespace apse::impl::gpu::cuda {
+
+struct DestroyGraph {
+  void operator()(CUgraph graph) const { driver().GraphDestroy.unchecked(graph); }
+  void operator()(CUgraphExec graph) const { driver().GraphExecDestroy.unchecked(graph); }
+};
+
+/// A graph in which each node follows the one before.
+struct Chain {
+  std::unique_ptr<CUgraph_st, DestroyGraph> graph;
+  std::vector<CUgraphNode> nodes;  ///< For each command, that of its kernel or null.
+};
+
+/// Whether the kernel may get ready while the one before it runs.
+bool offers_early_start(const Tape::Kernel& kernel);
+
+/// Sets all but the function. The result points into `kernel`.
+void describe_launch(const Tape::Kernel& kernel, CUDA_KERNEL_NODE_PARAMS& parameters);
+
+/// The card's context is current while it works.
+class GraphBuilder {
+ public:
+  GraphBuilder(Backend& backend, int gpu, const OpenCard& card)
+      : backend_{backend}, gpu_{gpu}, is_whole_card_{card.is_whole()} {}
+
+  [[nodiscard]] Chain build(const Tape& tape) const;
+
+ private:
+  [[nodiscard]] std::optional<Chain> assemble(const Tape& tape) const;
+  [[nodiscard]] Chain capture(const Tape& tape) const;
+  [[nodiscard]] CUgraphNode latest_node(CUstream stream) const;
+
+  const Driver& cu_ = driver();
+  Backend& backend_;
+  const int gpu_;
+  const bool is_whole_card_;
+};
+
+}  // namespace apse::impl::gpu::cuda
