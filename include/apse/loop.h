@@ -35,6 +35,12 @@ typedef struct apse_mailbox {
 APSE_API apse_status apse_get_mailbox(apse_mailbox* mailbox);
 
 /**
+ * For when the results have arrived, and before they are trusted: reports a halt or a failure of
+ * the task's earlier work, as a wait would have. It does not wait.
+ */
+APSE_API apse_status apse_accept_mail(void);
+
+/**
  * Tells the code that launches loops, through `may_halt`, that this process has assertions in
  * functions that loops may call. Other programs need not pass APSE_ARG_HALT. Works at any time.
  */

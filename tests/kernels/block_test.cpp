@@ -10,7 +10,6 @@ namespace {
 using Atomics = KernelTest;
 using Blocks = KernelTest;
 using Checks = KernelTest;
-using Index = std::int64_t;
 
 template <class T>
 struct Contend {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <vector>
@@ -7,6 +8,18 @@
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
+
+using Index = std::int64_t;
+
+inline const std::array kTunings{tuning{}, tuning{1, 0}, tuning{100, 3}, tuning{1024, 1},
+                                 tuning{0, 1000}};
+
+struct CountAndLargest {
+  APSE_KERNEL void operator()(Index i, sum<Index>& count, max<Index>& largest) const {
+    count += 1;
+    largest.take(i);
+  }
+};
 
 class KernelTest : public RuntimeTest {
  protected:

@@ -77,6 +77,7 @@ struct mail {
       __builtin_memcpy(static_cast<void*>(&result), parts, sizeof(Result));
       total.merge(result);
     }
+    check(apse_accept_mail());
     return total;
   }
 
