@@ -1,6 +1,6 @@
 target_sources(apse_objects PRIVATE
-  ../abi/algorithm.cpp algorithm_kernels.cpp element_type.cpp host_fold.cpp host_sort.cpp reduce.cpp
-  scan.cpp sort.cpp workspace.cpp)
+  algorithm_kernels.cpp element_type.cpp host_fold.cpp host_sort.cpp reduce.cpp scan.cpp sort.cpp
+  workspace.cpp)
 
 if(APSE_HAS_HIPCC)
   find_path(APSE_ROCPRIM_INCLUDE_DIR rocprim/rocprim.hpp HINTS ${APSE_HIP_INCLUDE_DIR})

@@ -1,3 +1,3 @@
 target_sources(apse_objects PRIVATE
-  ../abi/atomic.cpp atomic_kernel.cpp atomics.cpp host_atomic.cpp local_atomics.cpp)
+  atomic_kernel.cpp atomics.cpp host_atomic.cpp local_atomics.cpp)
 apse_embed_image(atomic atomic_device.cpp atomic_kernel.cpp)

@@ -1,7 +1,6 @@
 target_sources(apse_objects PRIVATE
-  counters.cpp gpu_timer.cpp habits.cpp job_clock.cpp journal.cpp json.cpp observer.cpp
-  source_lines.cpp summary.cpp trace_file.cpp tracer.cpp watch.cpp ../abi/trace.cpp
-  ${PROJECT_SOURCE_DIR}/gpu/nvtx.cpp)
+  counters.cpp gpu_timer.cpp habits.cpp job_clock.cpp journal.cpp json.cpp last_error.cpp
+  observer.cpp source_lines.cpp summary.cpp trace_file.cpp tracer.cpp watch.cpp)
 
 # GCC comes with libbacktrace. Without it, traces have addresses in place of source lines.
 include(CheckSymbolExists)

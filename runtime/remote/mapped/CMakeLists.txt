@@ -1,3 +1,3 @@
 target_sources(apse_objects PRIVATE
-  ../mappings.cpp block_table.cpp exports.cpp file_drop.cpp imports.cpp mirror.cpp recalls.cpp
+  block_table.cpp exports.cpp file_drop.cpp imports.cpp mirror.cpp recalls.cpp
   shared_slabs.cpp)

@@ -1,1 +1,0 @@
-target_sources(apse_objects PRIVATE ../abi/collective.cpp collectives.cpp rounds.cpp)
