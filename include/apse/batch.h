@@ -12,7 +12,8 @@
  *
  * What is held does not overlap the caller's own work, so a batch should be brief. If the driver
  * refuses held work, the task's next wait says so. Nothing is held while a native stream is
- * exposed, or under APSE_TRACE or APSE_SUMMARY, which look at each operation.
+ * exposed, or under APSE_TRACE, which times each operation. Copying or destroying an argument of a
+ * launch in a batch must not call Apse.
  */
 APSE_API apse_status apse_batch_begin(void);
 

@@ -32,8 +32,8 @@ APSE_API apse_status apse_timestamp_record(apse_place gpu, apse_timestamp** out)
     gpu::Backend& backend = task.runtime.backend();
     const gpu::Event event = backend.create_timed_event(task.runtime.gpu_of(gpu));
     ScopeExit discard{[&] { ignore_failure([&] { backend.destroy_event(event); }); }};
-    task.timeline.submit(event.gpu, Work::copy,
-                         [&](gpu::Stream stream) { backend.record(event, stream); });
+    task.timeline.submit_now(event.gpu, Work::copy,
+                             [&](gpu::Stream stream) { backend.record(event, stream); });
     point = new apse_timestamp{event, current_epoch()};
     discard.dismiss();
   });

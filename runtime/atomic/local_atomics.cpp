@@ -138,9 +138,10 @@ void Share::submit() const {
   for (const Located& hull : hulls_) task_.copier.follow_uses(hull, Access::former);
   for (std::span rest = updates_; !rest.empty();) {
     const StagedStep staged{task_, atomic_, sublocale_, rest};
-    const Stamp stamp = task_.timeline.submit(sublocale_, Work::kernel, [&](gpu::Stream stream) {
-      task_.runtime.atomic_kernel().launch(stream, staged.step);
-    });
+    // No batch may hold it, as other tasks watch for it without waiting for this one.
+    const Stamp stamp = task_.timeline.submit_now(
+        sublocale_, Work::kernel,
+        [&](gpu::Stream stream) { task_.runtime.atomic_kernel().launch(stream, staged.step); });
     if (staged.list) staged.list->uses.add(stamp, staged.list->range(), Access::read);
   }
 }

@@ -18,6 +18,8 @@ constexpr std::uint32_t kMoverThreads = 256;
 constexpr std::uint64_t kMostBytesOverLink = 64 * KiB;
 constexpr std::uint64_t kMostBytesOnDevice = 16 * MiB;
 constexpr std::uint64_t kMostMoverBlocks = 1024;
+/// These fill the link, and each further one would only wait on an SM.
+constexpr std::uint64_t kMostMoversOverLink = 16;
 
 std::span<const std::byte> mover_image_for([[maybe_unused]] apse_backend backend) {
 #ifdef APSE_MOVER_IMAGE
@@ -49,8 +51,8 @@ bool Mover::queue(gpu::Stream stream, const Move& move, gpu::Direction direction
       move.bytes > (is_on_device ? kMostBytesOnDevice : kMostBytesOverLink)) {
     return false;
   }
-  const std::uint64_t blocks =
-      std::min(move.bytes / (Move::kWordBytes * kMoverThreads) + 1, kMostMoverBlocks);
+  const std::uint64_t blocks = std::min(move.bytes / (Move::kWordBytes * kMoverThreads) + 1,
+                                        is_on_device ? kMostMoverBlocks : kMostMoversOverLink);
   kernel_.launch(stream, kernel_.is_host_entry() ? 1 : static_cast<std::uint32_t>(blocks),
                  kMoverThreads, move);
   return true;

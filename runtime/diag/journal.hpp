@@ -34,6 +34,7 @@ class Journal final : public Listener {
   void note_launch(int sublocale, std::string_view kernel) override;
   void note_copy(apse_route route, std::size_t bytes) override;
   void note_pool_miss(std::size_t bytes) override;
+  [[nodiscard]] bool times_work() const override { return track_ != nullptr; }
   gpu::Event begin_work(const StreamWork& work) override;
   void end_work(const StreamWork& work, gpu::Event start) noexcept override;
   void begin_range(const char* name, const char* file, int line) override;

@@ -40,6 +40,8 @@ class Listener {
   virtual void note_copy(apse_route route, std::size_t bytes) = 0;
   virtual void note_pool_miss(std::size_t bytes) = 0;
 
+  /// Whether it wants the time of each operation on its GPU.
+  [[nodiscard]] virtual bool times_work() const = 0;
   virtual gpu::Event begin_work(const StreamWork& work) = 0;
   virtual void end_work(const StreamWork& work, gpu::Event start) noexcept = 0;
 

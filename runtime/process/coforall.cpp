@@ -49,6 +49,7 @@ std::vector<TaskError> run_child(const Task& parent, std::int64_t index, const B
 std::vector<TaskError> coforall(Task& parent, std::int64_t count,
                                 apse_status (*body)(void* arg, std::int64_t index), void* arg) {
   parent.timeline.expect_not_recording("a new task");
+  parent.timeline.send_batches();
   std::mutex mutex;
   std::vector<TaskError> all;
   const auto child = [&](std::int64_t index) {

@@ -48,6 +48,7 @@ void Timeline::start_as_child_of(const Timeline& parent) {
 
 void Timeline::publish() {
   expect_not_recording("a new task");
+  send_batches();
   line_->frontier.forget_passed();
   for (const Stamp stamp : line_->frontier.all()) publish(stamp);
 }
@@ -70,17 +71,19 @@ void Timeline::yield_with(Yield yield) {
 
 void Timeline::end_batch() {
   if (batches_ == 0) fail(APSE_ERR_STATE, "the task has not begun a batch");
-  if (--batches_ == 0) send_batches();
+  if (batches_ == 1) send_batches();
+  --batches_;
 }
 
-void Timeline::send_batches() {
+void Timeline::send_batches() const {
+  if (batches_ == 0) return;
   for (Stream* const stream : borrowed_) stream->release_held();
 }
 
 void Timeline::finish() {
   // If a wait fails, nothing may stay held on a stream that goes to another task.
-  batches_ = 0;
   send_batches();
+  batches_ = 0;
   const ScopeExit reset{[this] {
     for (Stream* const stream : borrowed_) pool_.give_back(*stream);
     borrowed_.clear();
@@ -283,6 +286,7 @@ void Timeline::wait(Stamp stamp) const {
       expect_not_recording("a wait for a recorded copy");
     return;
   }
+  send_batches();
   const Heard waiting = watch_.wait_at(stamp.stream->gpu());
   if (yield_) {
     return wait_even_if_refused([&] {

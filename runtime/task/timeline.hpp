@@ -85,6 +85,8 @@ class Timeline {
     mover_ = &mover;
   }
   void end_batch();
+  /// Before the task blocks: what it waits for may in turn wait for what it holds.
+  void send_batches() const;
   /// The CPU will watch memory for the next kernel's result, so no batch may keep that kernel.
   void await_next_kernel() { awaits_kernel_ = batches_ > 0; }
 
@@ -213,9 +215,9 @@ class Timeline {
   }
 
   [[nodiscard]] bool can_batch() const {
-    return !needs_care_ && recorder_ == nullptr && watch_.listener() == nullptr;
+    const Listener* const listener = watch_.listener();
+    return !needs_care_ && recorder_ == nullptr && (listener == nullptr || !listener->times_work());
   }
-  void send_batches();
 
   std::optional<Stamp> gather_frontier();
   std::optional<Stamp> offer_frontier();

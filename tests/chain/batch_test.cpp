@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <atomic>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "tests/chain/chain_fixture.hpp"
 
@@ -57,6 +59,7 @@ TEST_F(Batches, ThatRecurBecomeOneGraphWhoseArgumentsAndGridsChange) {
     for (int number = kRoundsToLearn; number < 50; ++number) round(number);
     if (apse_active_backend() == APSE_BACKEND_CUDA) {
       EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::make_graph), 0);
+      EXPECT_EQ(probe.count(Call::launch_graph), 50 - kRoundsToLearn);
     }
     EXPECT_EQ(read_numbers(all_values), wanted);
   });
@@ -89,6 +92,55 @@ TEST_F(Batches, SetOffWhenAnotherTaskReadsWhatTheyCopy) {
       as_another_task([&] { EXPECT_EQ(std::as_const(on_host)[9], 7); });
     });
   });
+}
+
+TEST_F(Batches, SetOffBeforeATimestampASignalOrAWaitForOtherWork) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
+  on(gpu(), [&] {
+    array<std::int64_t> values(10);
+    prove_kernels(values);
+    const Gate gate = new_gate();
+    const event elsewhere = begin_on(gpu(), [&] { gate.hold(gpu()); });
+    probe.reset_counts();
+    batch([&] {
+      add_to_each(values.view(), 1);
+      static_cast<void>(timestamp::record());
+      EXPECT_EQ(probe.count(Call::launch), 1);
+
+      for (int round = 0; round < 2; ++round)
+        atomic_update(atomic_op::add, global_ptr_to(values), 1);
+      EXPECT_EQ(probe.count(Call::launch), 3);
+
+      add_to_each(values.view(), 1);
+      probe.before(Call::launch, [&] { gate.open(); });
+      elsewhere.wait();
+      probe.before(Call::launch, {});
+    });
+  });
+}
+
+TEST_F(Batches, BecomeGraphsWhileTheApplicationWaitsForTheDevice) {
+  if (apse_active_backend() != APSE_BACKEND_CUDA || info_of(gpu()).parts > 1)
+    GTEST_SKIP() << "needs a whole CUDA card";
+  std::atomic<int> refusals{0};
+  std::jthread application{[&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) refusals += wait_for_the_device_as_the_application() != 0;
+  }};
+  constexpr int kLongest = 20;
+  on(gpu(), [&] {
+    array<std::int64_t> values(10);
+    prove_kernels(values);
+    for (int length = 2; length <= kLongest; ++length) {
+      for (int round = 0; round < kRoundsToLearn; ++round) {
+        batch([&] {
+          for (int step = 0; step < length; ++step) add_to_each(values.view(), 1);
+        });
+      }
+    }
+  });
+  application = {};
+  EXPECT_EQ(probe.count(Call::make_graph), kLongest - 1);
+  EXPECT_EQ(refusals, 0);
 }
 
 TEST_F(Batches, KeepTheirPlaceBesideReplaysAndTheApplicationsOwnKernels) {

@@ -18,7 +18,9 @@ class Probe::Wrapper final : public Backend {
 
   apse_backend kind() const override { return inner_->kind(); }
   std::vector<Card> cards() const override { return inner_->cards(); }
-  std::vector<int> open(std::span<const int> cards) override { return inner_->open(cards); }
+  std::vector<int> open(std::span<const int> cards) override {
+    return noting(Call::other).open(cards);
+  }
   bool reaches(int from, int to) const override { return noting(Call::other).reaches(from, to); }
   bool reaches_card(int from, int card) const override {
     return noting(Call::other).reaches_card(from, card);
@@ -118,7 +120,9 @@ class Probe::Wrapper final : public Backend {
     queueing(Call::launch, stream).launch(stream, launch);
   }
   std::unique_ptr<Graph> make_graph(int gpu, const Tape& tape) override {
-    return noting(Call::make_graph).make_graph(gpu, tape);
+    std::unique_ptr<Graph> graph = noting(Call::make_graph).make_graph(gpu, tape);
+    if (!graph && !probe_.plays_graphs_) return nullptr;
+    return taken(kGraph, std::make_unique<WrappedGraph>(*this, std::move(graph), tape));
   }
 
   Module load_module(std::span<const std::byte> image) override {
@@ -148,6 +152,32 @@ class Probe::Wrapper final : public Backend {
   }
 
  private:
+  class WrappedGraph final : public Graph {
+   public:
+    /// Without an `inner`, it plays the tape.
+    WrappedGraph(Wrapper& owner, std::unique_ptr<Graph> inner, const Tape& tape)
+        : owner_{owner}, inner_{std::move(inner)}, tape_{&tape} {}
+    WrappedGraph(const WrappedGraph&) = delete;
+    WrappedGraph& operator=(const WrappedGraph&) = delete;
+    ~WrappedGraph() override { --held_; }
+
+    void launch(Stream stream) override {
+      Backend& backend = owner_.queueing(Call::launch_graph, stream);
+      inner_ ? inner_->launch(stream) : tape_->play(backend, stream);
+    }
+    bool update(const Tape& before, const Tape& after) override {
+      owner_.noting(Call::update_graph);
+      tape_ = &after;
+      return !inner_ || inner_->update(before, after);
+    }
+
+   private:
+    Wrapper& owner_;
+    std::atomic<std::int64_t>& held_ = owner_.probe_.held_[kGraph];
+    std::unique_ptr<Graph> inner_;
+    const Tape* tape_;
+  };
+
   Backend& noting(Call call) const {
     probe_.note(call);
     if (probe_.hooks.on_call) probe_.hooks.on_call(call);
@@ -185,7 +215,8 @@ std::uint64_t Probe::all_calls() const {
 }
 
 std::vector<std::string> Probe::leaks() const {
-  constexpr std::array kNames{"reservation", "slab", "adoption", "stream", "event", "module"};
+  constexpr std::array kNames{"reservation", "slab",  "adoption", "stream",
+                              "event",       "graph", "module"};
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < held_.size(); ++i) {
     if (held_[i] != 0) lines.push_back(fmt::format("{} {}(s)", held_[i].load(), kNames[i]));

@@ -35,6 +35,8 @@ enum class Call : std::uint8_t {
   load,
   launch,
   make_graph,
+  update_graph,
+  launch_graph,
   load_module,
   export_slab,
   import_slab,
@@ -78,10 +80,12 @@ class Probe {
 
   /// Plays a driver that cannot map slabs. Set it before the runtime starts.
   void hide_mapping() { hides_mapping_ = true; }
+  /// Plays a driver with graphs, where the back end has none.
+  void play_graphs() { plays_graphs_ = true; }
 
  private:
   class Wrapper;
-  enum Resource : std::uint8_t { kReservation, kSlab, kAdoption, kStream, kEvent, kModule };
+  enum Resource : std::uint8_t { kReservation, kSlab, kAdoption, kStream, kEvent, kGraph, kModule };
   static constexpr std::size_t kCalls = static_cast<std::size_t>(Call::other) + 1;
   static std::size_t index(Call call) { return static_cast<std::size_t>(call); }
 
@@ -89,6 +93,7 @@ class Probe {
 
   impl::gpu::Backend* inner_ = nullptr;
   bool hides_mapping_ = false;
+  bool plays_graphs_ = false;
   std::array<std::atomic<std::uint64_t>, kCalls> counts_{};
   std::atomic<std::uint64_t> bytes_copied_{0};
   std::array<std::atomic<std::int64_t>, kModule + 1> held_{};
