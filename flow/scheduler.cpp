@@ -25,7 +25,9 @@ void retake(std::unique_lock<std::mutex>& lock) {
 Scheduler::Scheduler(Setup& setup)
     : setup_{setup},
       host_{here().host()},
-      may_spin_{apse_active_backend() != APSE_BACKEND_CPU},
+      // Spinning would take cores from the CPU back end.
+      most_spinners_{apse_active_backend() == APSE_BACKEND_CPU ? 0
+                                                               : (setup.settings.threads + 1) / 2},
       gpus_(static_cast<std::size_t>(host_.gpu_count())) {}
 
 void Scheduler::run() {
@@ -147,26 +149,23 @@ void Scheduler::deliver(Seat& seat, Lane::Arrival arrival) {
 /// Rouses one thread, which does the same in turn if it leaves work behind.
 void Scheduler::offer_work() {
   if (!has_work()) return;
-  if (has_spinner_) {
-    is_spinner_wanted_.store(true, std::memory_order_relaxed);
-  } else {
-    wake_.notify_one();
-  }
+  if (spinners_.empty()) return wake_.notify_one();
+  // The latest, so that threads for which there is no work fall asleep.
+  spinners_.back()->store(true, std::memory_order_relaxed);
+  spinners_.pop_back();
 }
 
-// One idle thread stays awake for a moment, unless it would take a core from the CPU back end.
 void Scheduler::idle(Lock& lock) {
-  if (may_spin_ && !has_spinner_) {
-    has_spinner_ = true;
-    is_spinner_wanted_.store(false, std::memory_order_relaxed);
+  if (std::ssize(spinners_) < most_spinners_) {
+    std::atomic<bool> is_wanted{false};
+    spinners_.push_back(&is_wanted);
     lock.unlock();
     const auto deadline = std::chrono::steady_clock::now() + kSpinFor;
-    while (!is_spinner_wanted_.load(std::memory_order_relaxed) &&
+    while (!is_wanted.load(std::memory_order_relaxed) &&
            std::chrono::steady_clock::now() < deadline) {
     }
     retake(lock);
-    has_spinner_ = false;
-    if (has_work() || is_over() || is_spinner_wanted_.load(std::memory_order_relaxed)) return;
+    if (std::erase(spinners_, &is_wanted) == 0 || has_work() || is_over()) return;
   }
   wake_.wait(lock);
 }

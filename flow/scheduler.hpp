@@ -57,7 +57,7 @@ class Scheduler {
 
   Setup& setup_;
   const place host_;
-  const bool may_spin_;
+  const std::int64_t most_spinners_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Gpu> gpus_;
@@ -66,8 +66,7 @@ class Scheduler {
   std::int64_t in_flight_ = 0;
   bool is_source_busy_ = false;
   bool has_stopped_ = false;
-  bool has_spinner_ = false;
-  std::atomic<bool> is_spinner_wanted_{false};
+  std::vector<std::atomic<bool>*> spinners_;  ///< Idle threads that stay awake for a moment.
   std::exception_ptr failure_;
 };
 

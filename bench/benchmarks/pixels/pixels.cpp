@@ -70,8 +70,9 @@ Row tuned_row(const std::string& name, const PixelRun& run, const Sample& sample
 void run_pixels(const Context& context) {
   const bool is_full = context.machine.has_gpu() && !context.quick;
   const Sample& sample = context.quick ? kTen : kHundred;
-  const std::uint64_t passes = is_full ? 40 : 1;
-  const std::vector<int> choices = is_full ? std::vector{4, 8, 12, 16, 24, 32} : std::vector{8};
+  const std::uint64_t passes = is_full ? 60 : 1;
+  const std::vector<int> choices =
+      is_full ? std::vector{2, 4, 6, 8, 12, 16, 24, 32} : std::vector{8};
   apse::run(context.config(1), [&] {
     std::vector<pixels::Digis> events;
     for (std::int64_t event = 0; event < sample.events; ++event)
