@@ -50,6 +50,27 @@ void pass_arguments() {
   });
 }
 
+void halt_and_go_on() {
+  const LoadedImage image;
+  on(gpu(), [&] {
+    Values values(10, 0);
+    const std::int32_t code = 3;
+    try {
+      image.launch("halt_with", {kHaltArgument, argument(code), argument(code)});
+      static_cast<void>(sum_by_loop(values.view()));
+      ADD_FAILURE() << "the halt went unheard";
+    } catch (const error& thrown) {
+      if (thrown.status() != APSE_ERR_HALT) {
+        // The halt may be still to come, or have been dropped as the later failure.
+        static_cast<void>(apse_fence());
+        throw;
+      }
+    }
+    add_to_each(values.view(), 1);
+    EXPECT_HOLDS(values, Numbers(10, 1));
+  });
+}
+
 void use_an_image() {
   const LoadedImage image;
   check(apse_image_preload(image.get()));
@@ -169,6 +190,7 @@ void repeat_a_batch() {
 
 std::vector<Feature> kernel_features() {
   return {{"Arguments", pass_arguments},
+          {"Halts", halt_and_go_on},
           {"Images", use_an_image},
           {"Algorithms", reduce_scan_and_sort},
           {"Atomics", [] { use_atomics_at(gpu()); }},

@@ -35,12 +35,13 @@ std::uint64_t usual_step(bool has_two_locales) {
 #endif
 }
 
-void print_count(std::uint64_t struck) {
-  if (struck > 0) fmt::print("{} runs had a failure\n", struck);
+void expect_some(std::uint64_t struck) {
+  EXPECT_GT(struck, 0U) << "no call failed";
+  fmt::print("{} runs had a failure\n", struck);
 }
 
-void sweep_back_end(Trial trial, const std::vector<Fault>& faults = general_faults(),
-                    std::uint64_t step = 1) {
+/// Returns how many runs had a failure.
+std::uint64_t fail_back_end(Trial trial, const std::vector<Fault>& faults, std::uint64_t step) {
   std::uint64_t struck = 0;
   for (const Fault fault : faults) {
     trial.fault = fault;
@@ -49,21 +50,27 @@ void sweep_back_end(Trial trial, const std::vector<Fault>& faults = general_faul
     struck += sweep([&](std::uint64_t nth) { return trial.run(nth); },
                     step * usual_step(trial.link != nullptr));
   }
-  // On one route or the other, a locale's back end may have no part.
-  EXPECT_TRUE(struck > 0 || trial.link != nullptr) << "no call failed";
-  if (trial.link == nullptr || trial.link->rank() == 0) print_count(struck);
+  return struck;
 }
 
+void sweep_back_end(const Trial& trial, const std::vector<Fault>& faults = general_faults(),
+                    std::uint64_t step = 1) {
+  expect_some(fail_back_end(trial, faults, step));
+}
+
+// On one route or the other, a locale's back end may have no part.
 void sweep_both_back_ends(Trial trial) {
   const JobEnd end = run_pair([&](Link& link) {
     trial.link = &link;
+    std::uint64_t struck = 0;
     for (const Variant route : {Variant::usual, Variant::messages}) {
       for (const int victim : {0, 1}) {
         trial.variant = route;
         trial.victim = victim;
-        sweep_back_end(trial);
+        struck += fail_back_end(trial, general_faults(), 1);
       }
     }
+    if (link.rank() == 0) expect_some(struck);
   });
   EXPECT_EQ(end.status, 0) << end.last_words;
 }
@@ -86,6 +93,9 @@ bool fail_transport(const Trial& trial, std::uint64_t nth) {
       EXPECT_TRUE(calls_left.exchange(0) > 0 || link.rank() != trial.victim) << "it went unheard";
     }
     check(apse_finalize());
+    if (trial.spans_start_and_end) {
+      EXPECT_TRUE(calls_left > 0 || link.rank() != trial.victim) << "it went unheard";
+    }
   };
   const JobEnd end = run_pair(run_locale, /*exits_in_full=*/false);
   if (end.status == 0) return false;
@@ -100,10 +110,8 @@ void sweep_transport(Trial trial) {
       trial.variant = route;
       trial.victim = victim;
       SCOPED_TRACE(fmt::format("variant {}, victim {}", static_cast<int>(route), victim));
-      const auto struck =
-          sweep([&](std::uint64_t nth) { return fail_transport(trial, nth); }, usual_step(true));
-      EXPECT_GT(struck, 0U);
-      print_count(struck);
+      expect_some(
+          sweep([&](std::uint64_t nth) { return fail_transport(trial, nth); }, usual_step(true)));
     }
   }
 }
@@ -135,12 +143,20 @@ TEST(Sweep, BoxesWithoutTheirKernel) {
   sweep_back_end({feature_named("Boxes"), Variant::no_kernels}, {Fault::once}, 29);
 }
 
+const Feature kAll{"All", [] {
+                     for (const Feature& feature : features(false)) feature.use();
+                   }};
+
 TEST(Sweep, AllFeaturesInOneRun) {
-  const auto use_all = [] {
-    for (const Feature& feature : features(false)) feature.use();
-  };
-  sweep_back_end({.feature = {"All", use_all}, .spans_start_and_end = true}, general_faults(), 97);
+  sweep_back_end({.feature = kAll, .spans_start_and_end = true}, general_faults(), 97);
 }
+
+TEST(Sweep, AllFeaturesUnderApseTrace) {
+  sweep_back_end({.feature = kAll, .variant = Variant::traced, .spans_start_and_end = true},
+                 general_faults(), 193);
+}
+
+TEST(Sweep, EventsUnderApseTrace) { sweep_back_end({feature_named("Events"), Variant::traced}); }
 
 const Trial kStartAndEnd{.feature = {"Start", use_what_the_start_loads, Cast::global_view},
                          .spans_start_and_end = true};

@@ -59,6 +59,8 @@ void expect_no_live_block() {
 void start_for_trial(Probe& probe, Variant variant, Link* link, const Link::Hook& on_wire) {
   apse_config config = APSE_CONFIG_INIT;
   config.host_threads = 2;
+  probe.play_graphs();
+  if (variant == Variant::traced) config.trace = "/dev/null";
   if (variant == Variant::plain_slabs) probe.hide_mapping();
   if (variant == Variant::checked) config.check = APSE_ON;
   if (variant == Variant::messages) config.transport = APSE_TRANSPORT_MPI;

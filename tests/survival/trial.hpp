@@ -12,6 +12,7 @@ enum class Variant : std::uint8_t {
   usual,
   plain_slabs,  ///< The driver cannot map.
   checked,      ///< APSE_CHECK.
+  traced,       ///< APSE_TRACE.
   no_kernels,   ///< The library's own are for another architecture.
   messages      ///< Locales do not map each other's memory.
 };
