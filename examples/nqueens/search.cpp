@@ -21,7 +21,9 @@ std::vector<Board> fill_next_column(const std::vector<Board>& boards) {
 Counts work(apse::dist::worker<Board>& self) {
   apse::array<Counts> total(1);
   while (const auto boards = self.take(kBatch)) {
-    apse::forall(boards->size(), CountBelow{boards->view(), total.view().data()});
+    // Boards differ widely in cost, so many small blocks balance better.
+    apse::forall(boards->size(), apse::tuning{.iterations_per_thread = 1},
+                 CountBelow{boards->view(), total.view().data()});
     apse::fence();  // The other boards can be stolen only while they are in the pool.
   }
   return apse::global_ptr_to(total).get();

@@ -76,7 +76,7 @@ template <class Body>
 void launch(Box box, const vendor::Stream& stream, Body body) {
   if (box.empty()) return;
   const unsigned width = box.columns <= kRadius ? kRadius : box.rows <= kRadius ? 128 : 64;
-  const dim3 threads{width, 256 / width};
+  const dim3 threads{width, 128 / width};
   const dim3 blocks{(static_cast<unsigned>(box.columns) + threads.x - 1) / threads.x,
                     (static_cast<unsigned>(box.rows) + threads.y - 1) / threads.y};
   each_point<<<blocks, threads, 0, stream.get()>>>(box, body);
