@@ -15,7 +15,8 @@ add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused>
                     $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-sign-conversion>)
 set(CMAKE_UNITY_BUILD OFF)
 
-add_library(apse_manual_fragments OBJECT fragments.c fragments.cpp)
+add_library(apse_manual_fragments OBJECT fragments.c)
+apse_kernels(apse_manual_fragments fragments.cpp)
 target_link_libraries(apse_manual_fragments PRIVATE apse_headers $<TARGET_NAME_IF_EXISTS:apse_mpi>)
 target_compile_definitions(apse_manual_fragments PRIVATE APSE_TEST_HAS_MPI=$<BOOL:${APSE_HAS_MPI}>)
 

@@ -56,8 +56,9 @@ void own_reducer(Histogram& all) {
   apse::forall(8, apse::with(all), [](std::int64_t, Histogram& own) { ++own.counts[0]; });
 }
 
-void transpose(std::int64_t n, std::int64_t m, Matrix in, Matrix out) {
 #include "blocks/kernels/blocks.cpp"
+void transpose(std::int64_t n, std::int64_t m, Matrix in, Matrix out) {
+#include "blocks/kernels/blocks-2.cpp"
 }
 
 void running_code(const std::string& greeting) {

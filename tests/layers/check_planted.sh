@@ -20,6 +20,7 @@ allowed runtime/task/a.cpp "gpu/backend.hpp"
 allowed gpu/cuda/a.cpp <cuda.h>
 allowed comm/mpi/a.cpp <mpi.h>
 allowed comm/a.cpp <vector>
+allowed comm/a.cpp <fmt/format.h>
 refused gpu/a.cpp "runtime/task/stream.hpp"
 refused gpu/cuda/a.cpp "comm/world.hpp"
 refused gpu/cuda/a.cpp <hip/hip_runtime_api.h>
@@ -39,6 +40,9 @@ refused include/apse/a.h <cuda_runtime.h>
 refused include/apse/a.hpp <apse/dist/array.hpp>
 refused include/apse/a.hpp "base/units.hpp"
 refused include/apse/dist/a.hpp "runtime/process/task.hpp"
+refused include/apse/a.hpp <fmt/format.h>
+refused include/apse/flow/a.hpp <nlohmann/json.hpp>
+refused runtime/task/a.cpp <tests/support/probe.hpp>
 refused flow/a.cpp "runtime/process/task.hpp"
 refused examples/a.cpp "runtime/process/task.hpp"
 CASES

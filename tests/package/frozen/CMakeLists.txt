@@ -23,3 +23,8 @@ target_link_libraries(dist_and_flow PRIVATE Apse::flow)
 foreach(program c_abi chapel frontend dist_and_flow)
   add_test(NAME ${program} COMMAND ${program})
 endforeach()
+
+add_executable(batches)
+apse_kernels(batches batches.cpp)
+target_link_libraries(batches PRIVATE Apse::apse)
+add_test(NAME batches COMMAND batches)
