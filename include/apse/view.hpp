@@ -21,15 +21,13 @@ enum class layout : std::uint8_t {
 
 namespace detail {
 
-/// The distance in elements that one dimension's index adds, modulo 2^64 and without a division.
-/// This one counts from index 0, so that a stencil's neighbours can share a product.
+/// The distance in bytes that one dimension's index adds, modulo 2^64 and without a division. This
+/// one counts from index 0, which spares each access a subtraction.
 template <layout kLayout>
 struct view_step {
   std::uint64_t pitch = 1;
 
-  static view_step of(range /*indices*/, std::int64_t pitch) {
-    return {static_cast<std::uint64_t>(pitch)};
-  }
+  static view_step of(range /*indices*/, std::uint64_t pitch) { return {pitch}; }
   APSE_KERNEL constexpr std::uint64_t operator()(std::int64_t index, range /*indices*/) const {
     return static_cast<std::uint64_t>(index) * pitch;
   }
@@ -41,13 +39,13 @@ struct view_step<layout::strided> {
   std::uint64_t factor = 1;
   int shift = 0;
 
-  static view_step of(range indices, std::int64_t pitch) {
+  static view_step of(range indices, std::uint64_t pitch) {
     const auto stride = static_cast<std::uint64_t>(indices.stride());
     const int shift = std::countr_zero(stride);
     const std::uint64_t odd = stride >> shift;
     std::uint64_t inverse = odd;  // Each of Newton's steps doubles the bits that are right.
     while (inverse * odd != 1) inverse *= 2 - inverse * odd;
-    return {inverse * static_cast<std::uint64_t>(pitch), shift};
+    return {inverse * pitch, shift};
   }
   APSE_KERNEL constexpr std::uint64_t operator()(std::int64_t index, range indices) const {
     return (static_cast<std::uint64_t>(index - indices.first()) >> shift) * factor;
@@ -69,7 +67,8 @@ class view {
   view() = default;
 
   /// Indices from 0.
-  APSE_KERNEL constexpr view(T* data, std::int64_t size) requires(N == 1) : data_{data} {
+  APSE_KERNEL constexpr view(T* data, std::int64_t size) requires(N == 1)
+      : data_{data}, origin_{data} {
     indices_[0].size_ = size;
   }
 
@@ -77,16 +76,15 @@ class view {
   /// between neighbours in each dimension. They must suit the layout.
   view(T* data, const apse::domain<N>& indices, const point<N>& pitches, bool is_on_gpu)
       : data_{data}, indices_{indices}, reach_{detail::reach_of(is_on_gpu)} {
-    for (int d = 0; d < N; ++d) steps_[d] = detail::view_step<kLayout>::of(indices[d], pitches[d]);
-    offset_of_first_ = offset_of(indices.first());
+    for (int d = 0; d < N; ++d)
+      steps_[d] = detail::view_step<kLayout>::of(
+          indices[d], static_cast<std::uint64_t>(pitches[d]) * sizeof(T));
+    origin_ = reinterpret_cast<T*>(address_of(data) - offset_of(indices.first()));
   }
 
   template <class Mutable, class = std::enable_if_t<std::is_same_v<const Mutable, T>>>
   APSE_KERNEL constexpr view(const view<Mutable, N, kLayout>& other)  // NOLINT(*-explicit-*): as T*
-      : data_{other.data_},
-        offset_of_first_{other.offset_of_first_},
-        indices_{other.indices_},
-        reach_{other.reach_} {
+      : data_{other.data_}, origin_{other.origin_}, indices_{other.indices_}, reach_{other.reach_} {
     for (int d = 0; d < N; ++d) steps_[d] = other.steps_[d];
   }
 
@@ -100,7 +98,20 @@ class view {
   }
   APSE_KERNEL constexpr T& operator[](const point<N>& index) const {
     if (!std::is_constant_evaluated()) detail::check_access(reach_, indices_, index);
-    return data_[static_cast<std::int64_t>(offset_of(index) - offset_of_first_)];
+#ifdef APSE_DETAIL_ON_DEVICE
+    if (!std::is_constant_evaluated()) {
+      // In this order a stencil's neighbours share one product.
+      T* element = beyond(origin_, offset_in(N - 1, index[N - 1]));
+      for (int d = 0; d < N - 1; ++d) element = beyond(element, offset_in(d, index[d]));
+      return *element;
+    }
+#endif
+    // A CPU's compiler takes the subtraction out of a loop, and its pointers must stay in bounds.
+    if constexpr (is_flat) {
+      return data_[index[0] - indices_[0].first()];
+    } else {
+      return *beyond(data_, offset_of(index) + address_of(origin_) - address_of(data_));
+    }
   }
 
   [[nodiscard]] APSE_KERNEL constexpr const apse::domain<N>& domain() const { return indices_; }
@@ -114,17 +125,26 @@ class view {
   template <class, int, layout>
   friend class view;
 
-  [[nodiscard]] APSE_KERNEL constexpr std::uint64_t offset_of(const point<N>& index) const {
+  static APSE_KERNEL std::uint64_t address_of(T* pointer) {
+    return reinterpret_cast<std::uintptr_t>(pointer);
+  }
+  static APSE_KERNEL T* beyond(T* base, std::uint64_t bytes) {
+    auto* const first_byte = const_cast<char*>(reinterpret_cast<const volatile char*>(base));
+    return reinterpret_cast<T*>(first_byte + static_cast<std::int64_t>(bytes));
+  }
+
+  [[nodiscard]] APSE_KERNEL std::uint64_t offset_in(int d, std::int64_t index) const {
+    return kLayout == layout::rows && d == N - 1 ? static_cast<std::uint64_t>(index) * sizeof(T)
+                                                 : steps_[d](index, indices_[d]);
+  }
+  [[nodiscard]] APSE_KERNEL std::uint64_t offset_of(const point<N>& index) const {
     std::uint64_t offset = 0;
-    for (int d = 0; d < N; ++d) {
-      offset += kLayout == layout::rows && d == N - 1 ? static_cast<std::uint64_t>(index[d])
-                                                      : steps_[d](index[d], indices_[d]);
-    }
+    for (int d = 0; d < N; ++d) offset += offset_in(d, index[d]);
     return offset;
   }
 
   T* data_ = nullptr;
-  std::uint64_t offset_of_first_ = 0;
+  T* origin_ = nullptr;  ///< Where an offset of 0 would be, which may be far from the elements.
   apse::domain<N> indices_;
   detail::view_step<kLayout> steps_[N];  // NOLINT(*-c-arrays): as in point
   detail::reach reach_ = detail::reach::anywhere;
