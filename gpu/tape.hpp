@@ -30,11 +30,11 @@ class Tape final : public Commands {
     friend bool operator==(const Fill&, const Fill&) = default;
   };
   struct Kernel {
-    void* function;
-    apse_shape shape;
+    void* function = nullptr;
+    apse_shape shape{};
     std::vector<apse_arg> args;  ///< They point into `values`.
     std::unique_ptr<cpu::SavedArguments> values;
-    bool starts_early;
+    bool starts_early = false;
   };
   using Command = std::variant<Copy, Fill, Kernel>;
 

@@ -124,7 +124,9 @@ TEST_F(Batches, BecomeGraphsWhileTheApplicationWaitsForTheDevice) {
     GTEST_SKIP() << "needs a whole CUDA card";
   std::atomic<int> refusals{0};
   std::jthread application{[&](const std::stop_token& stop) {
-    while (!stop.stop_requested()) refusals += wait_for_the_device_as_the_application() != 0;
+    while (!stop.stop_requested()) {
+      if (wait_for_the_device_as_the_application() != 0) ++refusals;
+    }
   }};
   constexpr int kLongest = 20;
   on(gpu(), [&] {
@@ -241,7 +243,7 @@ TEST_F(Batches, DoWithoutAGraphThatTheDriverDenies) {
       });
     }
     EXPECT_EQ(probe.count(Call::make_graph), 1);
-    EXPECT_EQ(read_numbers(values), Numbers(10, 2 * kRoundsToLearn));
+    EXPECT_EQ(read_numbers(values), Numbers(10, std::int64_t{2} * kRoundsToLearn));
   });
 }
 
