@@ -12,15 +12,16 @@
 namespace apse::flow::engine {
 namespace {
 
-/// With its two streams for copies, that keeps a card's items within its 32 hardware queues.
-constexpr std::int64_t kItemsForEachGpu = 8;
+/// An item that waits for its GPU holds no thread, so these come on top of one for each thread.
+constexpr std::int64_t kItemsForEachGpu = 16;
 
 void choose_counts(options& settings, bool uses_gpu) {
   apse_config config = APSE_CONFIG_INIT;
   check(apse_get_config(&config));
   const std::int64_t cores = settings.threads != 0 ? settings.threads : config.host_threads;
   if (settings.in_flight == 0) {
-    settings.in_flight = std::max(uses_gpu ? kItemsForEachGpu * config.sublocales : 1, cores);
+    const std::int64_t waiting = uses_gpu ? kItemsForEachGpu * config.sublocales : 0;
+    settings.in_flight = std::min(cores + waiting, max_in_flight);
   }
   settings.threads = std::min(cores, settings.in_flight);
 }

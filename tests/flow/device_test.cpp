@@ -90,6 +90,16 @@ TEST_F(Flow, ItemsAreSpreadOverAllGpusUpToTheCap) {
   EXPECT_EQ(items, 3 * cap);
 }
 
+TEST_F(Flow, ByDefaultItemsThatWaitForAGpuLeaveNoThreadIdle) {
+  const auto in_flight_of = [](const flow::options& settings) -> std::int64_t {
+    flow::job job = job_of(0, settings);
+    job.add("use").both([](const Raw& /*raw*/) {});
+    return nlohmann::json::parse(job.run().summary)["configuration"]["in_flight"];
+  };
+  EXPECT_EQ(in_flight_of({.threads = 3}), 3 + 16 * here().gpu_count());
+  EXPECT_EQ(in_flight_of({.device = flow::device::cpu, .threads = 3}), 3);
+}
+
 /// One configuration, whose GPU version is wrong at element 17.
 flow::job job_that_tells(flow::provenance& told) {
   flow::job job = job_of(1);

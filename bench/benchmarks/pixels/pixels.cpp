@@ -1,6 +1,10 @@
 // Events per second through the chain of the `pixels` example, from events made beforehand.
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <apse/flow.hpp>
 #include <apse/run.hpp>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,9 +25,6 @@ struct Sample {
 };
 constexpr Sample kTen{10, 212'206, 11'163'247, 0x903096b8155b3acc};
 constexpr Sample kHundred{100, 1'883'392, 99'087'092, 0xfdcbdba6ca6a3274};
-
-/// More only queue for the driver.
-constexpr int kFlowThreads = 8;
 
 PixelRun flow_chain(const std::vector<pixels::Digis>& events, int threads) {
   return [&events, threads](std::int64_t count, int in_flight) {
@@ -51,28 +52,53 @@ double events_per_second(const PixelRun& run, const Sample& sample, std::uint64_
   return static_cast<double>(count) / seconds;
 }
 
-/// Each side runs with the number of events in flight that suits it best.
-Row tuned_row(const std::string& name, const PixelRun& run, const Sample& sample,
-              std::uint64_t passes, const std::vector<int>& choices) {
-  int best = 0;
-  double best_rate = 0;
-  for (const int in_flight : choices) {
-    events_per_second(run, sample, (passes + 9) / 10, in_flight);
-    const double rate = events_per_second(run, sample, (passes + 1) / 2, in_flight);
-    if (rate <= best_rate) continue;
-    best = in_flight;
-    best_rate = rate;
+/// One way to run one side.
+struct Setting {
+  std::string name;
+  PixelRun run;
+  int in_flight;
+  double score = 0;
+};
+
+/// Each side runs in the way that suits it best. One sample is too noisy to tell, so the better
+/// half of the settings go on to another round, until one is left.
+Row best_of(std::vector<Setting> settings, const Sample& sample, std::uint64_t passes) {
+  for (const Setting& each : settings)
+    events_per_second(each.run, sample, (passes + 9) / 10, each.in_flight);
+  while (settings.size() > 1) {
+    for (Setting& each : settings)
+      each.score += events_per_second(each.run, sample, (passes + 1) / 2, each.in_flight);
+    std::ranges::sort(settings, std::greater{}, &Setting::score);
+    settings.resize((settings.size() + 1) / 2);
   }
-  return {name + ", " + std::to_string(best) + " in flight",
-          [=] { return events_per_second(run, sample, passes, best); }};
+  const Setting& best = settings.front();
+  return {fmt::format("{}, {} in flight", best.name, best.in_flight),
+          [=] { return events_per_second(best.run, sample, passes, best.in_flight); }};
+}
+
+std::vector<Setting> flow_settings(const std::vector<pixels::Digis>& events, bool is_full) {
+  std::vector<Setting> all;
+  for (const int threads : is_full ? std::vector{8, 12, 16} : std::vector{8}) {
+    for (const int in_flight : is_full ? std::vector{16, 24, 32, 48} : std::vector{8}) {
+      all.push_back(
+          {fmt::format("apse::flow, {} threads", threads), flow_chain(events, threads), in_flight});
+    }
+  }
+  return all;
+}
+
+/// It has a thread for each event in flight.
+std::vector<Setting> plain_settings(const std::string& name, const PixelRun& run, bool is_full) {
+  std::vector<Setting> all;
+  for (const int in_flight : is_full ? std::vector{2, 4, 6, 8, 12, 16, 24, 32, 48} : std::vector{8})
+    all.push_back({name, run, in_flight});
+  return all;
 }
 
 void run_pixels(const Context& context) {
   const bool is_full = context.machine.has_gpu() && !context.quick;
   const Sample& sample = context.quick ? kTen : kHundred;
   const std::uint64_t passes = is_full ? 60 : 1;
-  const std::vector<int> choices =
-      is_full ? std::vector{2, 4, 6, 8, 12, 16, 24, 32} : std::vector{8};
   apse::run(context.config(1), [&] {
     std::vector<pixels::Digis> events;
     for (std::int64_t event = 0; event < sample.events; ++event)
@@ -80,8 +106,7 @@ void run_pixels(const Context& context) {
 
     Result result{"pixels", "events/s",
                   "threshold, clusters, hits and a histogram, from events in page-locked memory",
-                  tuned_row("apse::flow, " + std::to_string(kFlowThreads) + " threads",
-                            flow_chain(events, kFlowThreads), sample, passes, choices)};
+                  best_of(flow_settings(events, is_full), sample, passes)};
     Result untuned{"pixels/defaults",
                    result.unit,
                    "the same, with no setting changed",
@@ -90,8 +115,9 @@ void run_pixels(const Context& context) {
                     }}};
     const auto add_baseline = [&](const std::string& name, Allocators allocators) {
       const PixelRun plain = plain_pixel_chain(apse::here().gpu(0), events, allocators);
-      result.baselines.push_back(plain ? tuned_row(name, plain, sample, passes, choices)
-                                       : skipped_row(name, "this build has no CUDA"));
+      result.baselines.push_back(plain
+                                     ? best_of(plain_settings(name, plain, is_full), sample, passes)
+                                     : skipped_row(name, "this build has no CUDA"));
       result.baselines.back().target = at_least(1.2);
     };
     if (context.machine.has_gpu()) {

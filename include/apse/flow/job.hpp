@@ -35,7 +35,7 @@ inline constexpr std::int64_t max_in_flight = 4096;
 
 struct options {
   flow::device device = flow::device::automatic;
-  std::int64_t in_flight = 0;       ///< Most items under way on a locale. 0: eight for each GPU.
+  std::int64_t in_flight = 0;       ///< Most items under way on a locale. 0: chosen by Apse.
   std::int64_t threads = 0;         ///< That call modules. 0: chosen from the cores.
   std::int64_t validate_every = 0;  ///< Both versions run on every n-th item. 0: on none.
   std::string summary{};            ///< A file to which locale 0 writes report::summary.
