@@ -1,5 +1,6 @@
 #include "runtime/memory/cache.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -42,10 +43,12 @@ Block* Cache::take_pending(Request request, const Stream* own) {
 
 Block* Cache::take_roomy(Request request) {
   const std::size_t bytes = request.rounded();
-  if (fit_ != Fit::near || slack_lent_ + bytes > kMostSlack) return nullptr;
+  const std::uint64_t lent = slack_lent_;
+  if (fit_ != Fit::near || lent + bytes > kMostSlack) return nullptr;
   std::unique_lock lock{lock_};
   if (totals_.idle.blocks + totals_.pending.blocks == 0) return nullptr;
-  Block* block = unlink_within(bytes, 2 * bytes, request.alignment);
+  const std::size_t slack = std::min(2 * bytes, kMostSlack - lent);
+  Block* block = unlink_within(bytes, bytes + slack, request.alignment);
   if (block == nullptr) {
     Block* const outgrown = unlink_within(bytes / 2 + 1, bytes - 1, APSE_MIN_ALIGNMENT);
     if (outgrown == nullptr) return nullptr;

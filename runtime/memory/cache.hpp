@@ -56,7 +56,7 @@ class alignas(128) Cache {
   /// A pending block whose work is known to have finished, or else is all on the stream `own`.
   Block* take_pending(Request request, const Stream* own);
   /// For a task whose sizes vary, which would else go to the shared heap for most blocks: one of up
-  /// to twice the size. If it has only a smaller one, that is exchanged for one with room to grow.
+  /// to thrice the size. If it has only a smaller one, that is exchanged for one with room to grow.
   Block* take_roomy(Request request);
   /// The block came from take_roomy(), and is freed. For any thread.
   void take_back_slack(const Block& block) { slack_lent_ -= block.slack(); }

@@ -44,6 +44,19 @@ TEST_F(Pools, TemporariesOfVaryingSizesSoonSettleOnAFewBlocks) {
   EXPECT_LE(addresses.size(), 8U);
 }
 
+TEST_F(Pools, ACachedBlockServesATemporaryOfAThirdOfItsSizeAndNoSmaller) {
+  ASSERT_OK(apse_pool_reserve(gpu(), 32 * MiB));
+  const auto extent_of = [&](std::size_t bytes) {
+    const apse_ptr block = allocate(gpu(), bytes);
+    const std::uint64_t live = pool_stats(gpu()).live_bytes;
+    EXPECT_OK(apse_free(block));
+    return live;
+  };
+  EXPECT_EQ(extent_of(900 * KiB), 900 * KiB);
+  EXPECT_EQ(extent_of(300 * KiB), 900 * KiB);
+  EXPECT_EQ(extent_of(299 * KiB), 299 * KiB);
+}
+
 TEST_F(Pools, ALoopThatRunsAheadReusesItsBlockThoughASmallerOneIsCached) {
   SKIP_UNLESS_STREAMS_OVERLAP();
   ASSERT_OK(apse_pool_reserve(gpu(), 32 * MiB));
