@@ -178,7 +178,8 @@ class remote_call {
     return reply_with(wants_reply ? reply : nullptr, [&](writer& out) {
       auto body = in.read<closure>();
       std::tuple<std::remove_cvref_t<Args>...> args{in.read<std::remove_cvref_t<Args>>()...};
-      const auto call = [&](auto&... each) -> result {
+      // With `auto&...`, nvcc 12.4 passes only the first argument.
+      const auto call = [&](std::remove_cvref_t<Args>&... each) -> result {
         return static_cast<Body&&>(body)(static_cast<passed<Args>>(each)...);
       };
       if constexpr (std::is_void_v<result>) {

@@ -60,7 +60,9 @@ struct part_job {
 
   template <class Function>
   [[nodiscard]] decltype(auto) apply(const Function& function) const {
-    return std::apply([&](const auto&... each) { return function(Slices{each}...); }, regions);
+    // With `auto&...`, nvcc 12.4 passes only the first slice.
+    return std::apply(
+        [&](const region<Slices::rank>&... each) { return function(Slices{each}...); }, regions);
   }
 };
 
