@@ -70,6 +70,7 @@ class view {
   APSE_KERNEL constexpr view(T* data, std::int64_t size) requires(N == 1)
       : data_{data}, origin_{data} {
     indices_[0].size_ = size;
+    if constexpr (kLayout == layout::strided) steps_[0].factor = sizeof(T);
   }
 
   /// `data` is the element at `indices.first()`, and `pitches` are the distances in elements

@@ -34,6 +34,12 @@ TEST_F(Slices, ElementsAreFoundByTheirOwnIndices) {
   EXPECT_TRUE(throws([&] { static_cast<void>(a.view()); }, APSE_ERR_INVALID, {"strided_view"}));
 }
 
+TEST_F(Slices, AViewOfAPointerStepsByElementsInEitherLayout) {
+  const Numbers numbers{10, 20, 30, 40};
+  EXPECT_EQ(view<const std::int64_t>(numbers.data(), 4)[3], 40);
+  EXPECT_EQ(strided_view<const std::int64_t>(numbers.data(), 4)[3], 40);
+}
+
 TEST_F(Slices, ASliceIsTheArraysOwnMemory) {
   Matrix a({3, 4}, 0);
   const slice<std::int64_t> column = a.select(all, 2);
