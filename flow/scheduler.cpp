@@ -25,9 +25,8 @@ void retake(std::unique_lock<std::mutex>& lock) {
 Scheduler::Scheduler(Setup& setup)
     : setup_{setup},
       host_{here().host()},
-      // Spinning would take cores from the CPU back end.
-      most_spinners_{apse_active_backend() == APSE_BACKEND_CPU ? 0
-                                                               : (setup.settings.threads + 1) / 2},
+      // Without a GPU, spinning would take cores from the work itself.
+      most_spinners_{setup.has_gpu ? (setup.settings.threads + 1) / 2 : 0},
       gpus_(static_cast<std::size_t>(host_.gpu_count())) {}
 
 void Scheduler::run() {
