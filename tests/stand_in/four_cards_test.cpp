@@ -110,9 +110,18 @@ TEST_F(FourCards, ARankOpensOnlyItsShare) {
   expect_copies_between_all_pairs(1000);
 }
 
+// The stand-in is as old as the toolkit that built it.
+#if CUDA_VERSION < 12050
+TEST_F(FourCards, AnOldDriverRefusesToSplitThem) {
+  const ScopedVariable shown{"CUDA_VISIBLE_DEVICES", nullptr};
+  apse_config config = APSE_CONFIG_INIT;
+  config.sublocales = 6;
+  EXPECT_TRUE(failed(apse_init(&config), APSE_ERR_UNSUPPORTED, {"needs a CUDA 12.5 driver"}));
+}
+#else
 TEST_F(FourCards, MoreSublocalesThanCardsSplitThem) {
   start(nullptr, [](apse_config& config) { config.sublocales = 6; });
-  std::vector<std::pair<int, int>> cards_and_sms;
+  std::vector<std::pair<int, int> > cards_and_sms;
   for (const place each : all_gpus()) {
     cards_and_sms.emplace_back(stand_in::card_at(allocate(each, 100).addr),
                                info_of(each).compute_units);
@@ -122,6 +131,7 @@ TEST_F(FourCards, MoreSublocalesThanCardsSplitThem) {
   EXPECT_EQ(stand_in::counts().green_contexts, 4);
   expect_copies_between_all_pairs(100'001);
 }
+#endif
 
 TEST_F(FourCards, AKernelIsLoadedAndLaunchedInEachCardsContext) {
   start();
