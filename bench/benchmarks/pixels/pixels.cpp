@@ -56,7 +56,7 @@ double events_per_second(const PixelRun& run, const Sample& sample, std::uint64_
 struct Setting {
   std::string name;
   PixelRun run;
-  int in_flight;
+  int in_flight = 0;
   double score = 0;
 };
 
