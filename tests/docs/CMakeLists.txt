@@ -13,6 +13,9 @@ include_directories(${CMAKE_CURRENT_BINARY_DIR})
 add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused>
                     $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-unused-parameter>
                     $<$<COMPILE_LANGUAGE:C,CXX>:-Wno-sign-conversion>)
+if(APSE_HAS_HIPCC)
+  list(APPEND APSE_KERNEL_FLAGS -Wno-unused -Wno-unused-parameter)
+endif()
 set(CMAKE_UNITY_BUILD OFF)
 
 add_library(apse_manual_fragments OBJECT fragments.c)
