@@ -16,7 +16,8 @@ if(APSE_IMAGE_BACKEND)
     JACOBI_GPU_IMAGE="${gpu_image}" JACOBI_GPU_BACKEND=${APSE_IMAGE_BACKEND})
   list(APPEND images ${gpu_image})
 endif()
-set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}")
+# A unity build would drop the dependency.
+set_source_files_properties(image.c PROPERTIES OBJECT_DEPENDS "${images}" SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The counts and centres are those of a plain serial loop.
 foreach(backend IN LISTS APSE_TEST_BACKENDS)
