@@ -49,7 +49,11 @@ void Habits::note_call(const SourceLine* line) {
 
 void Habits::note_copy(const SourceLine* line, apse_route route, std::uint64_t bytes) {
   const std::lock_guard lock{mutex_};
-  if (bytes <= kTinyCopyBytes && route != APSE_ROUTE_WITHIN_HOST) note(line, kTinyCopy, bytes);
+  // What a kernel has only just made could not have come with an earlier copy.
+  const bool is_download = route == APSE_ROUTE_DOWNLOAD || route == APSE_ROUTE_STAGED_DOWNLOAD;
+  const bool is_a_result = is_download && std::exchange(has_launched_since_download_, false);
+  if (bytes <= kTinyCopyBytes && route != APSE_ROUTE_WITHIN_HOST && !is_a_result)
+    note(line, kTinyCopy, bytes);
   const bool is_staged = route == APSE_ROUTE_STAGED_UPLOAD || route == APSE_ROUTE_STAGED_DOWNLOAD;
   if (bytes >= kLargeCopyBytes && is_staged) note(line, kPageableCopy, bytes);
 }
@@ -57,6 +61,7 @@ void Habits::note_copy(const SourceLine* line, apse_route route, std::uint64_t b
 void Habits::note_launch_on_gpu() {
   const std::lock_guard lock{mutex_};
   ++launches_since_wait_;
+  has_launched_since_download_ = true;
 }
 
 void Habits::note_wait_for_gpu(const SourceLine* line) {

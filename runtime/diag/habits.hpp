@@ -41,6 +41,7 @@ class Habits {
   std::unordered_map<const SourceLine*, OfLine> by_line_;
   std::uint64_t launches_since_wait_ = 0;
   bool was_in_lockstep_ = false;
+  bool has_launched_since_download_ = false;
 };
 
 }  // namespace apse::impl

@@ -37,6 +37,19 @@ TEST_F(Summary, PointsAtTinyGets) {
   expect_advice("1000 tiny gets");
 }
 
+TEST_F(Summary, TakesAGetAfterALaunchForAResultButNotTheNextOne) {
+  const apse_ptr block = allocate(gpu(), 8);
+  for (int round = 0; round < 1'000; ++round) {
+    on(gpu(), [] {
+      do_nothing();
+      do_nothing();
+    });
+    read_bytes(block, 8);
+    read_bytes(block, 8);
+  }
+  expect_advice("1000 tiny gets");
+}
+
 TEST_F(Summary, PointsAtLargePageableCopies) {
   const apse_ptr block = allocate(gpu(), 8 * MiB);
   for (int round = 0; round < 8; ++round) read_bytes(block, 8 * MiB);
