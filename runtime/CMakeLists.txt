@@ -10,7 +10,7 @@ target_sources(apse_objects PRIVATE
   launch/argument_ring.cpp launch/built_in_kernel.cpp launch/checks.cpp launch/fiber.cpp
   launch/halts.cpp launch/image.cpp launch/kernel.cpp launch/launcher.cpp launch/marshaller.cpp
   launch/reduction.cpp launch/references.cpp launch/team.cpp
-  memory/block.cpp memory/cache.cpp memory/descriptors.cpp memory/foreign_ranges.cpp
+  memory/block.cpp memory/cache.cpp memory/caches.cpp memory/descriptors.cpp memory/foreign_ranges.cpp
   memory/free_ranges.cpp memory/heap.cpp memory/pool.cpp memory/pools.cpp memory/slabs.cpp
   memory/sorted_pairs.cpp
   process/allocation.cpp process/backend_choice.cpp process/background.cpp process/coforall.cpp

@@ -32,13 +32,11 @@ Clock::duration delay_for(Cache::Amount backlog, Cache::Amount lead) {
 
 Pool::Pool(std::size_t id, Spec spec, gpu::MemorySource& source, Budget& budget,
            Directory& directory)
-    : id_{id}, spec_{std::move(spec)}, budget_{budget}, heap_{source, spec_.space, is_pooled(),
-                                                              budget, directory,   this} {}
-
-Cache& Pool::make_cache() {
-  const std::lock_guard lock{caches_mutex_};
-  return *caches_.emplace_back(std::make_unique<Cache>(heap_, spec_.fit));
-}
+    : id_{id},
+      spec_{std::move(spec)},
+      budget_{budget},
+      heap_{source, spec_.space, is_pooled(), budget, directory, this},
+      caches_{heap_, spec_.fit} {}
 
 Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
   Block* block = reuse_pending(cache, timeline, request);
@@ -51,9 +49,12 @@ Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request) {
   }
   Listener* const listener = timeline.watch().listener();
   const Heard heard{listener, "pool miss", nullptr};
-  block = &grow_or_recover(request, timeline.yield());
+  block = caches_.reclaim(request);
+  if (block == nullptr) {
+    block = &grow_or_recover(request, timeline.yield());
+    if (listener != nullptr) listener->note_pool_miss(request.bytes);
+  }
   cache.misses.add();
-  if (listener != nullptr) listener->note_pool_miss(request.bytes);
   return *block;
 }
 
@@ -83,7 +84,6 @@ Block* Pool::reuse_pending(Cache& cache, Timeline& timeline, Request request) co
   return block;
 }
 
-// Other tasks' caches are left alone: emptying them would only make those tasks grow the pool.
 Block* Pool::reuse_own_blocks(Cache& cache, Request request, const Yield& yield) {
   const auto delay = [&] { return delay_for(cache.totals().pending, kLeadInAll); };
   Block* block = nullptr;
@@ -99,14 +99,14 @@ Block* Pool::reuse_own_blocks(Cache& cache, Request request, const Yield& yield)
 
 Block& Pool::grow_or_recover(Request request, const Yield& yield) {
   // A task that only frees never looks at its pending blocks, so someone else has to.
-  for (Cache* const cache : caches()) cache->reap();
+  for (Cache* const cache : caches_.all()) cache->reap();
   std::string refusal;
   Block* block = heap_.carve(request);
   if (block == nullptr) block = try_to_grow(request, refusal);
   if (block != nullptr) return *block;
 
   // This is mostly enough, and unlike a census it does not look at every live block.
-  drain_caches();
+  caches_.drain();
   block = heap_.carve(request);
   if (block != nullptr) return *block;
 
@@ -115,7 +115,7 @@ Block& Pool::grow_or_recover(Request request, const Yield& yield) {
     const bool driver_refused = !refusal.empty();
     const std::vector<Pool*> rivals = driver_refused ? relatives_ : sharing_budget();
     const Heap::Census before = census_of(rivals);
-    for (Pool* const pool : rivals) pool->drain_caches();
+    for (Pool* const pool : rivals) pool->caches_.drain();
     block = heap_.carve(request);
     if (block != nullptr) return true;
     // A census is not taken at one instant, so a second has to agree.
@@ -138,6 +138,7 @@ Block& Pool::grow_or_recover(Request request, const Yield& yield) {
 }
 
 Block* Pool::try_to_grow(Request request, std::string& refusal) {
+  caches_.unsettle();
   try {
     return heap_.grow(request);
   } catch (const Failure& failure) {
@@ -164,22 +165,15 @@ void Pool::reserve(std::size_t bytes, const Yield& yield) {
 }
 
 void Pool::trim(std::uint64_t keep_bytes) {
-  drain_caches();
+  caches_.drain();
   heap_.trim(keep_bytes);
   heap_.shrink();
-}
-
-void Pool::drain_caches() {
-  for (Cache* const cache : caches()) {
-    cache->reap();
-    cache->flush();
-  }
 }
 
 void Pool::add_to(apse_pool_stats& stats) {
   Cache::Amount freed;
   std::uint64_t pending_bytes = 0;
-  for (Cache* const cache : caches()) {
+  for (Cache* const cache : caches_.all()) {
     // After a fault nothing finishes, but the figures are still worth having.
     ignore_failure([&] { cache->reap(); });
     const auto [idle, pending] = cache->totals();
@@ -204,7 +198,7 @@ void Pool::add_to(apse_pool_stats& stats) {
 }
 
 void Pool::add_to(apse_counters& counters) {
-  for (const Cache* const cache : caches()) {
+  for (const Cache* const cache : caches_.all()) {
     counters.pool_hits += cache->hits.get();
     counters.pool_misses += cache->misses.get();
   }
@@ -221,14 +215,6 @@ std::vector<Pool*> Pool::sharing_budget() const {
   std::vector<Pool*> pools = relatives_;
   std::erase_if(pools, [this](const Pool* pool) { return &pool->budget_ != &budget_; });
   return pools;
-}
-
-std::vector<Cache*> Pool::caches() {
-  const std::lock_guard lock{caches_mutex_};
-  std::vector<Cache*> all;
-  all.reserve(caches_.size());
-  for (const auto& cache : caches_) all.push_back(cache.get());
-  return all;
 }
 
 }  // namespace apse::impl

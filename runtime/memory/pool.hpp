@@ -4,14 +4,13 @@
 #include <apse/counters.h>
 #include <apse/memory.h>
 
-#include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/spin.hpp"
 #include "runtime/memory/cache.hpp"
+#include "runtime/memory/caches.hpp"
 #include "runtime/memory/heap.hpp"
 #include "runtime/task/timeline.hpp"
 
@@ -38,7 +37,7 @@ class Pool {
   [[nodiscard]] int sublocale() const { return on_device() ? spec_.space.index : APSE_HOST; }
 
   /// Lives as long as the pool.
-  Cache& make_cache();
+  Cache& make_cache() { return caches_.add(); }
 
   /// Throws APSE_ERR_NO_MEMORY.
   Block& allocate(Cache& cache, Timeline& timeline, Request request) {
@@ -85,18 +84,15 @@ class Pool {
   Block* try_to_grow(Request request, std::string& refusal);
   [[nodiscard]] bool is_ruled_out(Request request) const;
   static Heap::Census census_of(const std::vector<Pool*>& pools);
-  void drain_caches();
   apse_pool_stats stats_of_budget();
   [[nodiscard]] std::vector<Pool*> sharing_budget() const;
-  std::vector<Cache*> caches();
 
   const std::size_t id_;
   const Spec spec_;
   Budget& budget_;
   Heap heap_;
+  Caches caches_;
   std::vector<Pool*> relatives_;
-  std::mutex caches_mutex_;
-  std::vector<std::unique_ptr<Cache>> caches_;
 };
 
 }  // namespace apse::impl
