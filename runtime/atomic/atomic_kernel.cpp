@@ -49,8 +49,8 @@ AtomicKernel::AtomicKernel(gpu::Backend& backend, int gpu_count)
   }
 }
 
-AtomicKernel::~AtomicKernel() {
-  for (const gpu::Stream stream : idle_) ignore_failure([&] { backend_.destroy_stream(stream); });
+void AtomicKernel::Destroy::operator()(void* handle) const {
+  ignore_failure([&] { backend->destroy_stream({gpu, handle}); });
 }
 
 void AtomicKernel::expect_to_run_on(int gpu) const {
@@ -62,8 +62,9 @@ void AtomicKernel::expect_to_run_on(int gpu) const {
 AtomicKernel::UrgentStream AtomicKernel::borrow_stream(int gpu) {
   {
     const std::lock_guard lock{mutex_};
-    if (const auto idle = std::ranges::find(idle_, gpu, &gpu::Stream::gpu); idle != idle_.end()) {
-      void* const handle = idle->handle;
+    const auto gpu_of = [](const IdleStream& stream) { return stream.get_deleter().gpu; };
+    if (const auto idle = std::ranges::find(idle_, gpu, gpu_of); idle != idle_.end()) {
+      void* const handle = idle->release();
       idle_.erase(idle);
       return {handle, {this, gpu}};
     }
@@ -74,7 +75,7 @@ AtomicKernel::UrgentStream AtomicKernel::borrow_stream(int gpu) {
 
 void AtomicKernel::GiveBack::operator()(void* handle) const {
   const std::lock_guard lock{lender->mutex_};
-  lender->idle_.push_back({gpu, handle});
+  lender->idle_.emplace_back(handle, Destroy{&lender->backend_, gpu});
 }
 
 void AtomicKernel::launch(gpu::Stream stream, const AtomicStep& step) const {

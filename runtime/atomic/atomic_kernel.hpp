@@ -23,9 +23,6 @@ class AtomicKernel {
   using UrgentStream = std::unique_ptr<void, GiveBack>;
 
   AtomicKernel(gpu::Backend& backend, int gpu_count);
-  AtomicKernel(const AtomicKernel&) = delete;
-  AtomicKernel& operator=(const AtomicKernel&) = delete;
-  ~AtomicKernel();
 
   /// Throws APSE_ERR_UNSUPPORTED if the library has no code that suits this GPU.
   void expect_to_run_on(int gpu) const;
@@ -37,10 +34,17 @@ class AtomicKernel {
   void wait(const UrgentStream& stream, const Yield& yield) const;
 
  private:
+  struct Destroy {
+    gpu::Backend* backend;
+    int gpu;
+    void operator()(void* handle) const;
+  };
+  using IdleStream = std::unique_ptr<void, Destroy>;
+
   gpu::Backend& backend_;
   BuiltInKernel kernel_;
   std::mutex mutex_;
-  std::vector<gpu::Stream> idle_;
+  std::vector<IdleStream> idle_;
 };
 
 }  // namespace apse::impl

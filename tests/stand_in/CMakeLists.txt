@@ -16,7 +16,8 @@ target_link_libraries(apse_stand_in PRIVATE ${CMAKE_DL_LIBS})
 set(four_cards LD_LIBRARY_PATH=${driver_folder}
                HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/topology/machines/two_sockets.xml)
 
-apse_host_test_program(apse-stand-in four_cards_test.cpp rules_test.cpp)
+apse_host_test_program(apse-stand-in
+  failed_start_test.cpp four_cards_test.cpp rules_test.cpp ../survival/saboteur.cpp)
 target_link_libraries(apse-stand-in PRIVATE apse_stand_in)
 apse_test(stand_in apse-stand-in ${four_cards} APSE_BACKEND=cuda)
 

@@ -20,6 +20,8 @@ inline constexpr std::uint64_t kLargestPitch = 65536;
 
 struct Options {
   bool can_map = true;  ///< Otherwise it offers only plain allocations.
+  /// Otherwise an image is text that lists its kernels, so Apse does without its own.
+  bool finds_any_kernel = false;
 };
 
 /// Forgets everything, so that the next cuInit() reads CUDA_VISIBLE_DEVICES again.

@@ -41,7 +41,8 @@ CUresult cuLibraryUnload(CUlibrary library) {
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name) {
   return answer([&] {
     Library& library = state().libraries.at(handle);
-    if (library.image.find(name) == std::string::npos) return CUDA_ERROR_NOT_FOUND;
+    if (!state().options.finds_any_kernel && library.image.find(name) == std::string::npos)
+      return CUDA_ERROR_NOT_FOUND;
     if (!library.kernels.contains(name)) library.kernels[name] = state().kernels.add({});
     *kernel = library.kernels[name];
     return CUDA_SUCCESS;
