@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace apse::impl {
+namespace {
+
+std::uint64_t hits_of(const std::vector<Cache*>& caches) {
+  std::uint64_t sum = 0;
+  for (const Cache* const cache : caches) sum += cache->hits.get();
+  return sum;
+}
+
+}  // namespace
 
 Cache& Caches::add() {
   const std::lock_guard lock{mutex_};
@@ -25,11 +34,12 @@ void Caches::drain() {
 }
 
 Block* Caches::reclaim(Request request) {
-  const std::lock_guard lock{mutex_};
-  const std::uint64_t earned = hits();
-  hits_spent_ = std::max(hits_spent_, earned - std::min(earned, kMostSaved * caches_.size()));
-  for (std::size_t asked = 0; asked < caches_.size() && hits_spent_ < earned; ++asked) {
-    Cache& cache = *caches_[turn_++ % caches_.size()];
+  const std::vector<Cache*> caches = all();
+  const std::uint64_t earned = hits_of(caches);
+  raise_to(hits_spent_, earned - std::min(earned, kMostSaved * caches.size()));
+  for (std::size_t asked = 0; asked < caches.size() && hits_spent_ < earned; ++asked) {
+    Cache& cache = *caches[turn_++ % caches.size()];
+    cache.reap();
     const Cache::Amount idle = cache.totals().idle;
     if (idle.bytes < request.bytes) continue;
     hits_spent_ += kPrice * idle.blocks;
@@ -40,14 +50,8 @@ Block* Caches::reclaim(Request request) {
 }
 
 void Caches::unsettle() {
-  const std::lock_guard lock{mutex_};
-  hits_spent_ = hits() + kWarmUp * caches_.size();
-}
-
-std::uint64_t Caches::hits() const {
-  std::uint64_t sum = 0;
-  for (const auto& cache : caches_) sum += cache->hits.get();
-  return sum;
+  const std::vector<Cache*> caches = all();
+  raise_to(hits_spent_, hits_of(caches) + kWarmUp * caches.size());
 }
 
 }  // namespace apse::impl

@@ -1,6 +1,7 @@
 // The caches of all the tasks that use one pool.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -37,14 +38,12 @@ class Caches {
   static constexpr std::uint64_t kPrice = 8;
   static constexpr std::uint64_t kMostSaved = 256;
 
-  [[nodiscard]] std::uint64_t hits() const;
-
   Heap& heap_;
   const Cache::Fit fit_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Cache>> caches_;
-  std::uint64_t hits_spent_ = 0;
-  std::size_t turn_ = 0;
+  std::atomic<std::uint64_t> hits_spent_{0};
+  std::atomic<std::size_t> turn_{0};
 };
 
 }  // namespace apse::impl
