@@ -94,13 +94,14 @@ Scheduler::Seat& Scheduler::take_seat() {
   Gpu& gpu = *std::ranges::min_element(gpus_, {}, [](const Gpu& each) {
     return std::pair{each.load(), each.items};
   });
-  if (gpu.vacant.empty()) {
+  // Lanes open before they are needed and take turns, so that memory reaches its level at the start
+  // of the job, and not whenever a GPU first falls behind.
+  if (gpu.vacant.empty() || std::ssize(gpu.seats) * std::ssize(gpus_) < setup_.usual_lanes) {
     Seat& added = *gpu.seats.emplace_back(std::make_unique<Seat>());
     added.gpu = static_cast<std::size_t>(&gpu - gpus_.data());
     added.index = static_cast<int>(gpu.seats.size() - 1);
-    gpu.vacant.push_back(&added);
+    gpu.vacant.push_front(&added);
   }
-  // In turn, so that all lanes' caches have soon seen all sizes, and the pools stop growing.
   Seat& seat = *gpu.vacant.front();
   gpu.vacant.pop_front();
   ++gpu.items;

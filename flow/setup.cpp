@@ -15,15 +15,16 @@ namespace {
 /// An item that waits for its GPU holds no thread, so these come on top of one for each thread.
 constexpr std::int64_t kItemsForEachGpu = 16;
 
-void choose_counts(options& settings, bool uses_gpu) {
+/// Returns how many lanes the job is likely to need.
+std::int64_t choose_counts(options& settings, bool uses_gpu) {
   apse_config config = APSE_CONFIG_INIT;
   check(apse_get_config(&config));
   const std::int64_t cores = settings.threads != 0 ? settings.threads : config.host_threads;
-  if (settings.in_flight == 0) {
-    const std::int64_t waiting = uses_gpu ? kItemsForEachGpu * config.sublocales : 0;
-    settings.in_flight = std::min(cores + waiting, max_in_flight);
-  }
+  const std::int64_t waiting = uses_gpu ? kItemsForEachGpu * config.sublocales : 0;
+  const std::int64_t usual = std::min(cores + waiting, max_in_flight);
+  if (settings.in_flight == 0) settings.in_flight = usual;
   settings.threads = std::min(cores, settings.in_flight);
+  return std::min(usual, settings.in_flight);
 }
 
 }  // namespace
@@ -60,7 +61,7 @@ Setup::Setup(const Definition& described, Team members)
       refuse("validation has nothing to compare: no module that runs has both versions");
     }
   }
-  choose_counts(settings, uses_gpu);
+  usual_lanes = choose_counts(settings, uses_gpu);
 }
 
 const Plan& Setup::plan_for(item current, const void* product) const {

@@ -152,6 +152,29 @@ TEST_F(Flow, OneThreadFinishesOtherItemsWhileASplitModuleWaitsForItsGpu) {
 }
 
 // The sizes vary widely, and no byte is touched.
+TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
+  restart([](apse_config& config) { config.sublocales = 1; });
+  const auto lanes_used = [](std::int64_t in_flight) {
+    std::set<void*> streams;
+    std::atomic<std::int64_t> finished{0};
+    struct Token {
+      std::shared_ptr<void> end;
+    };
+    flow::job job{{.in_flight = in_flight, .threads = 2}};
+    job.source("token", [&](std::int64_t number) -> std::optional<Token> {
+      while (finished < number) std::this_thread::yield();
+      if (number == 40) return std::nullopt;
+      return Token{{nullptr, [&](void* /*none*/) { ++finished; }}};
+    });
+    job.add("use").gpu([&](flow::item /*current*/) { streams.insert(current_stream()); });
+    job.run().expect_success();
+    return streams.size();
+  };
+  EXPECT_EQ(lanes_used(6), 6U);
+  EXPECT_EQ(lanes_used(0), 2U + 16U);
+  EXPECT_EQ(lanes_used(1000), 2U + 16U);
+}
+
 TEST_F(Flow, MemoryIsFlatFromATenthOfTheItemsToAllOfThem) {
   restart([](apse_config& config) { config.sublocales = 1; });
   constexpr std::int64_t kItems = 10'000;
