@@ -34,7 +34,7 @@ class Caches {
  private:
   /// Hits earn the right to flush. These three count in hits: for each cache, before the pool
   /// counts as settled; for each block flushed; and for each cache, the most that can be saved up.
-  static constexpr std::uint64_t kWarmUp = 16;
+  static constexpr std::uint64_t kWarmUp = 24;
   static constexpr std::uint64_t kPrice = 8;
   static constexpr std::uint64_t kMostSaved = 256;
 
