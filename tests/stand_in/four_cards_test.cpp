@@ -121,7 +121,7 @@ TEST_F(FourCards, AnOldDriverRefusesToSplitThem) {
 #else
 TEST_F(FourCards, MoreSublocalesThanCardsSplitThem) {
   start(nullptr, [](apse_config& config) { config.sublocales = 6; });
-  std::vector<std::pair<int, int> > cards_and_sms;
+  std::vector<std::pair<int, int>> cards_and_sms;
   for (const place each : all_gpus()) {
     cards_and_sms.emplace_back(stand_in::card_at(allocate(each, 100).addr),
                                info_of(each).compute_units);
