@@ -5,11 +5,11 @@ tree=$(mktemp -d)
 trap 'rm -rf "$tree"' EXIT
 mkdir "$tree/docs"
 echo '[Listed](docs/a.md), [its part](docs/a.md#the-part-xh), [abroad](https://example.org/a.md)' >"$tree/README.md"
-touch "$tree/docs/unlisted.md"
+touch "$tree/docs/unlisted.md" "$tree/source.cpp"
 cat >"$tree/docs/a.md" <<'PAGE'
 ## The part: `x.h`
 [Here](#the-part-xh), [`up`](../README.md), `docs/a.md`, `a[i](j)`
-[Gone](gone.md), [renamed](#a-comment), `docs/moved.md`
+[Gone](gone.md), [renamed](#a-comment), `docs/moved.md`, [source](../source.cpp)
 ```sh
 # A comment
 [&](int) {}
@@ -21,5 +21,6 @@ diff - <(echo "$report") <<'EXPECTED'
 docs/a.md:3: there is no docs/moved.md
 docs/a.md:3: there is no gone.md
 docs/a.md:3: no heading is #a-comment
+docs/a.md:3: ../source.cpp is not installed with the manual
 README.md does not list docs/unlisted.md
 EXPECTED

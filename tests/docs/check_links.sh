@@ -23,6 +23,8 @@ while read -r kind page line target; do
     file=${page%/*}/${file:-${page##*/}}
     if [[ ! -e $file ]]; then
       complain "$page:$line: there is no $target"
+    elif [[ $(realpath -s --relative-to=. "$file") != @(docs|examples|docs/*|examples/*|+([A-Z])?(.md)) ]]; then
+      complain "$page:$line: $target is not installed with the manual"
     elif [[ $target == *'#'* && ! ${anchors[$(realpath -s --relative-to=. "$file")#${target#*#}]-} ]]; then
       complain "$page:$line: no heading is $target"
     fi
