@@ -22,7 +22,8 @@ TEST(Pixels, MemoryIsFlatFromAThousandEventsToTenThousand) {
     return pool_stats(here().host()).*figure + pool_stats(here().gpu(0)).*figure;
   };
   std::uint64_t held_early = 0;
-  flow::job job;
+  // Pools settle after so many items a lane, and by default the lanes follow the machine's cores.
+  flow::job job{{.threads = 4}};
   job.source("event", [&](std::int64_t item) -> std::optional<EventNumber> {
     if (item == kEvents / 10) held_early = in_both_pools(&apse_pool_stats::held_bytes);
     if (item == kEvents) return std::nullopt;

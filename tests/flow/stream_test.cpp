@@ -1,7 +1,9 @@
 // Which work shares a stream, what overlaps, and that no thread waits for a GPU.
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <set>
+#include <stdexcept>
 
 #include "tests/flow/flow_test.hpp"
 #include "tests/observing/traced.hpp"
@@ -151,10 +153,9 @@ TEST_F(Flow, OneThreadFinishesOtherItemsWhileASplitModuleWaitsForItsGpu) {
   EXPECT_EQ(probe.count(Call::wait_stream) + probe.count(Call::wait_event), 0);
 }
 
-// The sizes vary widely, and no byte is touched.
 TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
-  restart([](apse_config& config) { config.sublocales = 1; });
-  const auto lanes_used = [](std::int64_t in_flight) {
+  const auto lanes_used = [&](int gpus, std::int64_t in_flight) {
+    restart([&](apse_config& config) { config.sublocales = gpus; });
     std::set<void*> streams;
     std::atomic<std::int64_t> finished{0};
     struct Token {
@@ -162,19 +163,27 @@ TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
     };
     flow::job job{{.in_flight = in_flight, .threads = 2}};
     job.source("token", [&](std::int64_t number) -> std::optional<Token> {
-      while (finished < number) std::this_thread::yield();
-      if (number == 40) return std::nullopt;
+      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{30};
+      while (finished < number) {
+        if (std::chrono::steady_clock::now() > deadline)
+          throw std::runtime_error{"an item lingers"};
+        std::this_thread::yield();
+      }
+      if (number == 80) return std::nullopt;
       return Token{{nullptr, [&](void* /*none*/) { ++finished; }}};
     });
     job.add("use").gpu([&](flow::item /*current*/) { streams.insert(current_stream()); });
     job.run().expect_success();
     return streams.size();
   };
-  EXPECT_EQ(lanes_used(6), 6U);
-  EXPECT_EQ(lanes_used(0), 2U + 16U);
-  EXPECT_EQ(lanes_used(1000), 2U + 16U);
+  EXPECT_EQ(lanes_used(1, 6), 6U);
+  EXPECT_EQ(lanes_used(1, 0), 2U + 16U);
+  EXPECT_EQ(lanes_used(1, 1000), 2U + 16U);
+  // A GPU's share of 2 + 4 * 16 is rounded up.
+  EXPECT_EQ(lanes_used(4, 0), 4U * 17U);
 }
 
+// The sizes vary widely, and no byte is touched.
 TEST_F(Flow, MemoryIsFlatFromATenthOfTheItemsToAllOfThem) {
   restart([](apse_config& config) { config.sublocales = 1; });
   constexpr std::int64_t kItems = 10'000;

@@ -34,6 +34,7 @@ TEST(FailedStart, LeavesNothingBehindWhicheverCallFails) {
   std::uint64_t nth = 1;
   for (; start_with_a_failure(nth); ++nth) ASSERT_FALSE(HasFailure()) << "call " << nth;
   EXPECT_GT(nth, stand_in::kCards);
+  EXPECT_EQ(stand_in::counts().urgent_streams, stand_in::kCards) << "the sweep missed the atomics";
 }
 
 }  // namespace

@@ -40,6 +40,7 @@ struct Counts {
   int peer_copies = 0;  ///< From one card straight to another.
   int green_contexts = 0;
   int captures = 0;
+  int urgent_streams = 0;
   std::vector<int> launches = std::vector<int>(kCards);
 };
 Counts counts();

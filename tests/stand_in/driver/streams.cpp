@@ -51,8 +51,11 @@ CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
   return serve([&] { *stream = add_stream(&current_device(), nullptr); });
 }
 
-CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*priority*/) {
-  return cuStreamCreate(stream, flags);
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned /*flags*/, int priority) {
+  return serve([&] {
+    *stream = add_stream(&current_device(), nullptr);
+    if (priority < 0) ++state().counts.urgent_streams;
+  });
 }
 
 CUresult cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx context, unsigned flags,
