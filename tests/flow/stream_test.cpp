@@ -5,6 +5,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "base/spin.hpp"
 #include "tests/flow/flow_test.hpp"
 #include "tests/observing/traced.hpp"
 
@@ -163,12 +164,8 @@ TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
     };
     flow::job job{{.in_flight = in_flight, .threads = 2}};
     job.source("token", [&](std::int64_t number) -> std::optional<Token> {
-      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds{30};
-      while (finished < number) {
-        if (std::chrono::steady_clock::now() > deadline)
-          throw std::runtime_error{"an item lingers"};
-        std::this_thread::yield();
-      }
+      if (!impl::poll_for(std::chrono::seconds{30}, [&] { return finished >= number; }))
+        throw std::runtime_error{"an item lingers"};
       if (number == 80) return std::nullopt;
       return Token{{nullptr, [&](void* /*none*/) { ++finished; }}};
     });
