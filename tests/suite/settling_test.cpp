@@ -2,14 +2,16 @@
 #include <apse/scheduler.h>
 
 #include <apse/counters.hpp>
+#include <latch>
 #include <random>
+#include <thread>
 
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
 namespace {
 
-/// Its tasks take turns on one thread, so every run is the same.
+/// Unless a test starts a thread, its tasks take turns, so every run is the same.
 class Settling : public RuntimeTest {
  protected:
   void TearDown() override {
@@ -17,15 +19,32 @@ class Settling : public RuntimeTest {
     RuntimeTest::TearDown();
   }
 
-  /// Has the task allocate all of `sizes` and free them again.
-  void use(std::size_t task, const std::vector<std::size_t>& sizes) {
+  void as_task(std::size_t task, const std::function<void()>& body) {
     while (tasks_.size() <= task) check(apse_task_create(nullptr, &tasks_.emplace_back()));
     check(apse_task_attach(tasks_[task]));
-    std::vector<apse_ptr> blocks;
-    blocks.reserve(sizes.size());
-    for (const std::size_t bytes : sizes) blocks.push_back(allocate(gpu(), bytes));
-    for (const apse_ptr block : blocks) check(apse_free(block));
+    body();
     apse_task_detach();
+  }
+
+  /// Has the task allocate all of `sizes` and free them again.
+  void use(std::size_t task, const std::vector<std::size_t>& sizes) {
+    as_task(task, [&] {
+      std::vector<apse_ptr> blocks;
+      blocks.reserve(sizes.size());
+      for (const std::size_t bytes : sizes) blocks.push_back(allocate(gpu(), bytes));
+      for (const apse_ptr block : blocks) check(apse_free(block));
+    });
+  }
+
+  /// Has the task free a block whose filling waits for `gate`.
+  void free_behind(Gate gate, std::size_t task, std::size_t bytes) {
+    as_task(task, [&] {
+      const apse_ptr block = allocate(gpu(), bytes);
+      const std::uint8_t value = 1;
+      gate.hold(gpu());
+      check(apse_fill(block, &value, 1, bytes));
+      check(apse_free(block));
+    });
   }
 
   void settle(std::size_t task, std::size_t bytes, int rounds = 100) {
@@ -39,15 +58,62 @@ class Settling : public RuntimeTest {
 };
 
 TEST_F(Settling, APoolThatIsWarmingUpLeavesEachTaskItsBlocks) {
-  use(0, {4 * MiB});
+  settle(0, 4 * MiB, 10);
   use(1, {4 * MiB});
   EXPECT_EQ(held(), 8 * MiB);
+}
+
+TEST_F(Settling, APoolThatHasJustGrownWarmsUpAgain) {
+  settle(0, 4 * MiB);
+  use(1, {6 * MiB});
+  use(2, {4 * MiB});
+  EXPECT_EQ(held(), 14 * MiB);
 }
 
 TEST_F(Settling, ASettledPoolServesARareRequestFromAnotherTasksCache) {
   settle(0, 4 * MiB);
   use(1, {4 * MiB});
   EXPECT_EQ(held(), 4 * MiB);
+}
+
+TEST_F(Settling, ABlockThatQueuedWorkStillUsesIsNotTakenBack) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
+  const Gate gate = new_gate();
+  settle(0, 4 * MiB);
+  free_behind(gate, 0, 4 * MiB);
+  use(1, {4 * MiB});
+  EXPECT_EQ(held(), 8 * MiB);
+  gate.open();
+}
+
+TEST_F(Settling, ABlockIsTakenBackOnceItsWorkHasFinished) {
+  SKIP_UNLESS_STREAMS_OVERLAP();
+  const Gate gate = new_gate();
+  settle(0, 4 * MiB);
+  free_behind(gate, 0, 4 * MiB);
+  gate.open();
+  as_task(0, [] { fence(); });
+  use(1, {4 * MiB});
+  EXPECT_EQ(held(), 4 * MiB);
+}
+
+TEST_F(Settling, ACacheCanBeEmptiedWhileItsTaskIsUsingIt) {
+  use(0, {4 * MiB, KiB});
+  settle(0, KiB);
+  use(1, {});
+  const std::uint64_t held_before = held();
+  std::latch is_busy{1};
+  std::jthread owner{[&](const std::stop_token& stop) {
+    use(0, {KiB});
+    is_busy.count_down();
+    while (!stop.stop_requested()) use(0, {KiB});
+  }};
+  is_busy.wait();
+  use(1, {4 * MiB});
+  owner.request_stop();
+  owner.join();
+  EXPECT_EQ(held(), held_before);
+  EXPECT_EQ(pool_stats(gpu()).live_blocks, 0U);
 }
 
 TEST_F(Settling, ARequestThatNoCacheCouldServeEmptiesNone) {
@@ -62,6 +128,21 @@ TEST_F(Settling, TasksThatKeepTakingEachOthersBlocksSoonGetTheirOwn) {
   for (std::size_t round = 0; round < 1000; ++round) use(round % 2, {4 * MiB});
   EXPECT_EQ(held(), 8 * MiB);
   EXPECT_LE(counters(gpu()).pool_misses - misses, 100U);
+}
+
+TEST_F(Settling, TasksThatShareABlockAmongOtherHitsMissAtMostOnceInEightHits) {
+  for (const int small_blocks : {4, 8, 16, 40}) {
+    settle(0, 4 * MiB, 1000);
+    const apse_counters before = counters(gpu());
+    for (std::size_t round = 0; round < 2000; ++round) {
+      use(round % 2, {4 * MiB});
+      settle(round % 2, 256, small_blocks);
+    }
+    const apse_counters after = counters(gpu());
+    EXPECT_LE(8 * (after.pool_misses - before.pool_misses), after.pool_hits - before.pool_hits)
+        << "with " << small_blocks << " small blocks a round";
+    check(apse_pool_trim(gpu(), 0));
+  }
 }
 
 TEST_F(Settling, ManyTasksWhoseSizesVaryHoldNoMoreAfterTenTimesTheItems) {
