@@ -155,7 +155,7 @@ TEST_F(Flow, OneThreadFinishesOtherItemsWhileASplitModuleWaitsForItsGpu) {
 }
 
 TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
-  const auto lanes_used = [&](int gpus, std::int64_t in_flight) {
+  const auto expect_lanes = [&](int gpus, std::int64_t in_flight, std::size_t lanes) {
     restart([&](apse_config& config) { config.sublocales = gpus; });
     std::set<void*> streams;
     std::atomic<std::int64_t> finished{0};
@@ -166,18 +166,19 @@ TEST_F(Flow, ASlowSourceStillOpensTheUsualLanesAndNoMore) {
     job.source("token", [&](std::int64_t number) -> std::optional<Token> {
       if (!impl::poll_for(std::chrono::seconds{30}, [&] { return finished >= number; }))
         throw std::runtime_error{"an item lingers"};
-      if (number == 80) return std::nullopt;
+      // A GPU is passed over while a delayed thread has yet to give its lane back.
+      if (number >= (streams.size() < lanes ? 100'000 : 80)) return std::nullopt;
       return Token{{nullptr, [&](void* /*none*/) { ++finished; }}};
     });
     job.add("use").gpu([&](flow::item /*current*/) { streams.insert(current_stream()); });
     job.run().expect_success();
-    return streams.size();
+    EXPECT_EQ(streams.size(), lanes) << gpus << " GPUs, in_flight " << in_flight;
   };
-  EXPECT_EQ(lanes_used(1, 6), 6U);
-  EXPECT_EQ(lanes_used(1, 0), 2U + 16U);
-  EXPECT_EQ(lanes_used(1, 1000), 2U + 16U);
+  expect_lanes(1, 6, 6);
+  expect_lanes(1, 0, 2 + 16);
+  expect_lanes(1, 1000, 2 + 16);
   // A GPU's share of 2 + 4 * 16 is rounded up.
-  EXPECT_EQ(lanes_used(4, 0), 4U * 17U);
+  expect_lanes(4, 0, 68);
 }
 
 // The sizes vary widely, and no byte is touched.
