@@ -4,6 +4,7 @@
 
 #include <apse/apse.hpp>
 #include <apse/flow.hpp>
+#include <iostream>
 #include <optional>
 
 #include "pixels/chain.hpp"
@@ -37,8 +38,11 @@ TEST(Pixels, MemoryIsFlatFromAThousandEventsToTenThousand) {
   const flow::report report = job.run();
   report.expect_success();
   EXPECT_EQ(report["histogram"].gpu_runs, kEvents - kEvents / 64);
+  const std::uint64_t held_late = in_both_pools(&apse_pool_stats::held_bytes);
+  std::cout << "MiB held early: " << (held_early >> 20U) << ", late: " << (held_late >> 20U)
+            << '\n';
   // At some later moment every lane may have a large event, and pools grow by whole slabs.
-  EXPECT_LE(in_both_pools(&apse_pool_stats::held_bytes), held_early + (8U << 20U));
+  EXPECT_LE(held_late, held_early + (8U << 20U));
   EXPECT_EQ(in_both_pools(&apse_pool_stats::live_blocks), 0U);
 }
 
