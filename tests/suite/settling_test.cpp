@@ -124,22 +124,22 @@ TEST_F(Settling, ARequestThatNoCacheCouldServeEmptiesNone) {
 
 TEST_F(Settling, TasksThatKeepTakingEachOthersBlocksSoonGetTheirOwn) {
   settle(0, 4 * MiB, 20'000);
-  const std::uint64_t misses = counters(gpu()).pool_misses;
+  const counts before = counters(gpu());
   for (std::size_t round = 0; round < 1000; ++round) use(round % 2, {4 * MiB});
   EXPECT_EQ(held(), 8 * MiB);
-  EXPECT_LE(counters(gpu()).pool_misses - misses, 100U);
+  EXPECT_LE((counters(gpu()) - before).pool_misses, 100U);
 }
 
 TEST_F(Settling, TasksThatShareABlockAmongOtherHitsMissAtMostOnceInEightHits) {
   for (const int small_blocks : {4, 8, 16, 40}) {
     settle(0, 4 * MiB, 1000);
-    const apse_counters before = counters(gpu());
+    const counts before = counters(gpu());
     for (std::size_t round = 0; round < 2000; ++round) {
       use(round % 2, {4 * MiB});
       settle(round % 2, 256, small_blocks);
     }
-    const apse_counters after = counters(gpu());
-    EXPECT_LE(8 * (after.pool_misses - before.pool_misses), after.pool_hits - before.pool_hits)
+    const counts since = counters(gpu()) - before;
+    EXPECT_LE(8 * since.pool_misses, since.pool_hits)
         << "with " << small_blocks << " small blocks a round";
     check(apse_pool_trim(gpu(), 0));
   }
