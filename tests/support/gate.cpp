@@ -34,7 +34,8 @@ struct WaitAtGate {
 template <class Launch>
 void launch_waiter(GateWords* words, Launch launch) {
   using Walk = detail::line_walk;
-  const Walk once{range{1}};
+  Walk once{range{1}};
+  once.block_count = 1;
   const WaitAtGate body{words};
   apse_halt_record* const no_record = nullptr;
   launch(*detail::loop_kernel<Walk, WaitAtGate>::get(),
