@@ -57,7 +57,7 @@ bool GpuTimer::collect(const Report& report) {
   if (by_stream_.empty()) return true;
 
   renew_anchor();
-  if (!anchor_) return false;
+  if (!anchor_ || !ordering_.event_done(anchor_->event)) return false;
   for (auto& [id, queued] : by_stream_) {
     const bool are_all_done = ordering_.event_done(queued.back().end);
     while (!queued.empty() && (are_all_done || ordering_.event_done(queued.front().end))) {
@@ -83,8 +83,9 @@ void GpuTimer::renew_anchor() {
     gpu::Event event = mark(*idle_stream_);
     const bool has_happened = poll_for(kAnchorTimeout, [&] { return ordering_.event_done(event); });
     const Clock::time_point after = Clock::now();
-    if (has_happened && !anchor_) {
-      anchor_ = {event, after, after - before};
+    if (!anchor_) {
+      // On a card that other processes keep busy none may ever be prompt, so a late one must do.
+      anchor_ = {event, after, has_happened ? after - before : Clock::duration::max() / 2};
       continue;
     }
     if (has_happened && after - before < anchor_->doubt + (after - anchor_->time) / kDrift) {

@@ -360,7 +360,8 @@ TEST_F(DistAlgorithms, BadOperandsAreNamedAndNothingIsWritten) {
   const dist::gather_plan plan{table, items};
   dist::array<Index> copies(plan.copies());
   EXPECT_TRUE(throws([&] { plan.gather(copies, five); }, APSE_ERR_INVALID, {"[0, 4)", "[0, 5)"}));
-  EXPECT_EQ(reduce(op::sum, table * 10 + items), 48);
+  EXPECT_EQ(reduce(op::sum, table), 4);
+  EXPECT_EQ(reduce(op::sum, items), 8);
 }
 
 TEST_F(DistAlgorithms, APlanRefusesSlotsThatItsIndicesCannotNumber) {
