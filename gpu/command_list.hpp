@@ -90,6 +90,9 @@ class Graph {
 
   /// The stream is of the GPU that the graph was made for.
   virtual void launch(Stream stream) = 0;
+  /// Whether it would need no update to go from the list that it was built of to another, which has
+  /// the same kinds of launches.
+  [[nodiscard]] virtual bool suits(const CommandList& before, const CommandList& after) const = 0;
   /// Updates the graph from the list that it was built of to another. After a failure, or if it
   /// returns false because they differ too much, it can only be destroyed.
   virtual bool update(const CommandList& before, const CommandList& after) = 0;

@@ -59,16 +59,19 @@ class CudaGraph final : public Graph {
     cu_.GraphLaunch(executable_.get(), static_cast<CUstream>(stream.handle));
   }
 
+  [[nodiscard]] bool suits(const CommandList& before, const CommandList& after) const override {
+    return std::ranges::all_of(nodes_, [&](const KernelNode& node) {
+      return node.is_alike(node.in(before), node.in(after));
+    });
+  }
+
   bool update(const CommandList& before, const CommandList& after) override {
     if (!std::ranges::equal(before.placements(), after.placements()) ||
         !std::ranges::equal(before.commands(), after.commands(), is_same_kind))
       return false;
     const CurrentContext current = card_.enter();
     const auto bring_up_to_date = [&](const KernelNode& node) {
-      const auto& kernel = std::get<CommandList::Kernel>(after.commands()[node.command]);
-      return node.is_alike(std::get<CommandList::Kernel>(before.commands()[node.command]),
-                           kernel) ||
-             set(node, kernel);
+      return node.is_alike(node.in(before), node.in(after)) || set(node, node.in(after));
     };
     if (std::ranges::equal(before.commands(), after.commands(), differs_little) &&
         std::ranges::all_of(nodes_, bring_up_to_date)) {
@@ -88,6 +91,9 @@ class CudaGraph final : public Graph {
     Signature signature;
     CUDA_KERNEL_NODE_PARAMS parameters{};  ///< As it was built.
 
+    [[nodiscard]] const CommandList::Kernel& in(const CommandList& list) const {
+      return std::get<CommandList::Kernel>(list.commands()[command]);
+    }
     // A closure can be longer on the host than in the kernel, and those extra bytes may differ.
     [[nodiscard]] bool is_alike(const CommandList::Kernel& a, const CommandList::Kernel& b) const {
       for (std::size_t i = 0; i < signature.size(); ++i) {

@@ -49,6 +49,7 @@ typedef struct apse_loop_box {
   const void* args;           /**< A copy, whose global views serve kernels at this place. */
   const apse_region* regions; /**< One for each operand. */
   void* result;               /**< Page-locked, for the kernel to write. */
+  int32_t has_simple_views;   /**< Whether each global view in `args` `is_simple`. */
 } apse_loop_box;
 
 /** One locale's work. None of its boxes is empty. It lasts until the loop's function returns. */

@@ -10,13 +10,16 @@
 #define APSE_HOST_INLINE static inline
 #endif
 
-/** Marks a function of a header that kernels may call too. */
+/** These mark a function of a header that kernels may call too. They keep one copy of a cold one. */
 #if defined(__HIP__)
 #define APSE_INLINE __attribute__((host, device, always_inline)) inline
+#define APSE_COLD_INLINE __attribute__((host, device, noinline)) inline
 #elif defined(__CUDACC__)
 #define APSE_INLINE __host__ __device__ __forceinline__
+#define APSE_COLD_INLINE __host__ __device__ __attribute__((noinline)) inline
 #else
 #define APSE_INLINE APSE_HOST_INLINE
+#define APSE_COLD_INLINE APSE_HOST_INLINE
 #endif
 
 typedef struct apse_divisor {

@@ -62,10 +62,12 @@ reduce_into<> into(const Others&... /*others*/) {
 
 namespace detail {
 
+template <int N>
+using plain_walk = std::conditional_t<N == 1, line_walk, tile_walk<N>>;
+
 template <bool kReduces, int N>
 auto walk_over(const domain<N>& indices) {
-  using plain = std::conditional_t<N == 1, line_walk, tile_walk<N>>;
-  return std::conditional_t<kReduces, sweep_walk<N>, plain>{indices};
+  return std::conditional_t<kReduces, sweep_walk<N>, plain_walk<N>>{indices};
 }
 template <bool kReduces>
 auto walk_over(range indices) {
@@ -78,15 +80,6 @@ auto walk_over(std::int64_t count) {
 template <bool kReduces, class Shared, int N>
 auto walk_over(const block_domain<Shared, N>& blocks) {
   return block_walk<Shared, N>{blocks};
-}
-
-template <class Indices>
-auto untuned_walk_over(const Indices& indices) {
-  return walk_over<false>(indices);
-}
-template <int N>
-auto untuned_walk_over(const domain<N>& indices) {
-  return std::conditional_t<N == 1, line_walk, point_walk<N>>{indices};
 }
 
 template <class>
@@ -196,12 +189,7 @@ void forall(const Indices& indices, tuning options, const reduce_into<R...>& res
 
 template <loop_indices Indices, class Body>
 void forall(const Indices& indices, const Body& body) {
-  if constexpr (detail::check_of<Indices, Body>::passes()) {
-    const detail::stored_body<Body>& callable = body;
-    detail::run_loop(detail::loop_site{tuning{}}, detail::untuned_walk_over(indices), callable);
-  } else {
-    detail::check_of<Indices, Body>::explain();
-  }
+  forall(indices, tuning{}, body);
 }
 
 template <loop_indices Indices, loop_results Results, class Body>

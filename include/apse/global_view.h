@@ -16,6 +16,8 @@
 /** By this a loop finds the views among its arguments. No text in UTF-8 has it. */
 #define APSE_GLOBAL_VIEW_TAG UINT64_C(0xfe77c1766c67f5a9)
 
+#define APSE_SMALL_INDEX (INT64_C(1) << 30)
+
 /** For whom a view is bound. */
 typedef uint8_t apse_binding;
 enum {
@@ -43,13 +45,21 @@ typedef struct apse_global_view {
   apse_binding binding;
   uint8_t has_atomics; /**< Whether atomics of system scope are atomic on every mapped part. */
   uint8_t has_fixed;   /**< Whether the slice fixes a dimension. */
+  /**
+   * Whether every part is mapped, `copies` is 1, no dimension is cyclic, strided, fixed or out of
+   * order, and with several dimensions all indices are within APSE_SMALL_INDEX of 0.
+   */
+  uint8_t is_simple;
   /** More than 1 for a writable view of replicas, where each write must go to all of them. */
   int64_t copies;
   int64_t first_part; /**< What the fixed dimensions, or the nearest replica, add to a part. */
   uint64_t table;     /**< The address of an apse_global_table. */
   uint64_t queue;     /**< That of an apse_request_queue, if any part is remote. */
   uint32_t first_route;
-  /** The box that this place holds, which needs no table: index 0 would be at `origin`. */
+  /**
+   * The box that this place holds, which needs no table. Its first element is at `origin`. With
+   * several dimensions, each count and pitch is below 2^32.
+   */
   uint64_t origin;
   int64_t first[APSE_MAX_RANK]; /**< For a fixed dimension, its coordinate in the parts. */
   uint64_t count[APSE_MAX_RANK];
@@ -108,6 +118,21 @@ APSE_INLINE const apse_global_part* apse_global_parts(const apse_global_view* vi
   return (const apse_global_part*)apse_global_pointer(view->table + sizeof(apse_global_table));
 }
 
+/** The cell that has a position, on an axis whose `block` is 0. */
+APSE_INLINE uint32_t apse_axis_bisect(const apse_axis* axis, uint64_t position) {
+  const uint64_t* const list = (const uint64_t*)apse_global_pointer(axis->list);
+  uint32_t cell = 0;
+  for (uint32_t end = (uint32_t)axis->length; end - cell > 1;) {
+    const uint32_t middle = (cell + end) / 2;
+    if (list[middle] <= position) {
+      cell = middle;
+    } else {
+      end = middle;
+    }
+  }
+  return cell;
+}
+
 /** The cell that has a position, and in `*coordinate` where it is among that cell's. */
 APSE_INLINE int64_t apse_axis_find(const apse_axis* axis, uint64_t position, uint64_t* coordinate) {
   const uint64_t* const list = (const uint64_t*)apse_global_pointer(axis->list);
@@ -119,22 +144,16 @@ APSE_INLINE int64_t apse_axis_find(const apse_axis* axis, uint64_t position, uin
     return (int64_t)list[cell - round * axis->length];
   }
   /* With even cells the guess is nearly always right. */
-  if (position < list[cell] || position >= list[cell + 1]) {
-    uint64_t end = axis->length;
-    for (cell = 0; end - cell > 1;) {
-      const uint64_t middle = (cell + end) / 2;
-      if (list[middle] <= position) {
-        cell = middle;
-      } else {
-        end = middle;
-      }
-    }
-  }
+  if (position < list[cell] || position >= list[cell + 1]) cell = apse_axis_bisect(axis, position);
   *coordinate = position - list[cell];
   return (int64_t)cell;
 }
 
 /* Below, `rank` is that of the slice. As a constant, it lets a compiler unroll the loops. */
+
+APSE_COLD_INLINE int apse_is_on_stride(uint64_t distance, uint64_t stride, uint64_t count) {
+  return distance % stride == 0 && distance / stride < count ? 1 : 0;
+}
 
 /** Whether the slice has an index. */
 APSE_INLINE int apse_global_has(const apse_global_view* view, int rank, const int64_t* index) {
@@ -144,7 +163,7 @@ APSE_INLINE int apse_global_has(const apse_global_view* view, int rank, const in
     const uint64_t distance = (uint64_t)index[d] - (uint64_t)range.first;
     const uint64_t stride = (uint64_t)range.stride;
     has &= stride == 1 ? distance < (uint64_t)range.count
-                       : distance % stride == 0 && distance / stride < (uint64_t)range.count;
+                       : apse_is_on_stride(distance, stride, (uint64_t)range.count) != 0;
   }
   return has;
 }
@@ -155,30 +174,53 @@ APSE_INLINE int apse_global_is_own(const apse_global_view* view, int rank, const
   int is_own = 1;
   *address = view->origin;
   for (int d = 0; d < rank; ++d) {
-    is_own &= (uint64_t)index[d] - (uint64_t)view->first[d] < view->count[d];
-    *address += (uint64_t)index[d] * view->pitch[d];
+    const uint64_t distance = (uint64_t)index[d] - (uint64_t)view->first[d];
+    is_own &= distance < view->count[d];
+    /* A GPU takes one instruction for the narrow product, and four for the wide one. */
+    *address += rank == 1 ? distance * view->pitch[d]
+                          : (uint64_t)(uint32_t)distance * (uint32_t)view->pitch[d];
   }
   return is_own;
+}
+
+/** As apse_global_find(), but for the fixed dimensions. Byte d of `axes` is that of the slice. */
+APSE_INLINE const apse_global_part* apse_global_search(uint64_t table, const apse_global_part* part,
+                                                       uint32_t axes, int rank,
+                                                       const int64_t* index, uint64_t* address) {
+  const apse_axis* const all = ((const apse_global_table*)apse_global_pointer(table))->axes;
+  uint64_t coordinates[APSE_MAX_RANK] = {0, 0, 0, 0};
+  for (int d = 0; d < rank; ++d) {
+    const apse_axis* const axis = &all[axes >> 8 * d & 0xff];
+    const uint64_t position = apse_divide((uint64_t)(index[d] - axis->first), axis->by_stride);
+    part += apse_axis_find(axis, position, &coordinates[d]) * axis->part_step;
+  }
+  *address = part->origin;
+  for (int d = 0; d < rank; ++d) *address += coordinates[d] * part->pitch[axes >> 8 * d & 0xff];
+  return part;
+}
+APSE_INLINE uint32_t apse_global_axes(const apse_global_view* view) {
+  uint32_t axes = 0;
+  for (int d = 0; d < APSE_MAX_RANK; ++d) axes |= (uint32_t)view->slice.selection.axes[d] << 8 * d;
+  return axes;
+}
+/** What the fixed dimensions add to an address in a part. */
+APSE_INLINE uint64_t apse_global_fixed(const apse_global_view* view, int rank,
+                                       const apse_global_part* part) {
+  uint64_t bytes = 0;
+  if (view->has_fixed != 0) {
+    for (int d = rank; d < APSE_MAX_RANK; ++d)
+      bytes += (uint64_t)view->first[d] * part->pitch[view->slice.selection.axes[d]];
+  }
+  return bytes;
 }
 
 /** The part that holds an index of the slice, and in `*address` the element. The view is bound. */
 APSE_INLINE const apse_global_part* apse_global_find(const apse_global_view* view, int rank,
                                                      const int64_t* index, uint64_t* address) {
-  const apse_global_table* const table = (const apse_global_table*)apse_global_pointer(view->table);
-  const uint8_t* const axes = view->slice.selection.axes;
-  const apse_global_part* part = apse_global_parts(view) + view->first_part;
-  uint64_t coordinates[APSE_MAX_RANK] = {0, 0, 0, 0};
-  for (int d = 0; d < rank; ++d) {
-    const apse_axis* const axis = &table->axes[axes[d]];
-    const uint64_t position = apse_divide((uint64_t)(index[d] - axis->first), axis->by_stride);
-    part += apse_axis_find(axis, position, &coordinates[d]) * axis->part_step;
-  }
-  *address = part->origin;
-  for (int d = 0; d < rank; ++d) *address += coordinates[d] * part->pitch[axes[d]];
-  if (view->has_fixed != 0) {
-    for (int d = rank; d < APSE_MAX_RANK; ++d)
-      *address += (uint64_t)view->first[d] * part->pitch[axes[d]];
-  }
+  const apse_global_part* const part =
+      apse_global_search(view->table, apse_global_parts(view) + view->first_part,
+                         apse_global_axes(view), rank, index, address);
+  *address += apse_global_fixed(view, rank, part);
   return part;
 }
 

@@ -50,7 +50,9 @@ struct extreme {
     }
   }
   static APSE_KERNEL constexpr bool beats(const T& a, const T& b) {
-    return (kPrefersLow ? a < b : b < a) || (is_nan(a) && !is_nan(b));
+    bool wins = kPrefersLow ? a < b : b < a;
+    wins |= is_nan(a) > is_nan(b);
+    return wins;
   }
   static APSE_KERNEL constexpr T combine(const T& a, const T& b) { return beats(b, a) ? b : a; }
 };
@@ -137,11 +139,17 @@ class located {
   using value_type = T;
 
   APSE_KERNEL constexpr void take(const T& value, const point<N>& index) {
-    if (Order::beats(value_, value)) return;
-    if (Order::beats(value, value_) || comes_first(index)) {
-      value_ = value;
-      index_ = index;
-    }
+    const bool loses = Order::beats(value_, value);
+#ifndef APSE_DETAIL_ON_DEVICE
+    if (loses) return;
+#endif
+    // A branch would keep a GPU from starting the loads of later iterations.
+    bool wins = false;
+    for (int d = N - 1; d >= 0; --d) wins = index[d] == index_[d] ? wins : index[d] < index_[d];
+    wins |= Order::beats(value, value_);
+    wins &= !loses;
+    value_ = wins ? value : value_;
+    for (int d = 0; d < N; ++d) index_[d] = wins ? index[d] : index_[d];
   }
   template <std::convertible_to<std::int64_t>... Indices>
   APSE_KERNEL constexpr void take(const T& value, Indices... index) {
@@ -168,14 +176,6 @@ class located {
   // Not private, as in fold.
   T value_ = Order::identity();
   point<N> index_ = point<N>::all(nowhere);
-
- private:
-  [[nodiscard]] APSE_KERNEL constexpr bool comes_first(const point<N>& index) const {
-    for (int d = 0; d < N; ++d) {
-      if (index[d] != index_[d]) return index[d] < index_[d];
-    }
-    return false;
-  }
 };
 
 template <class T, int N = 1>

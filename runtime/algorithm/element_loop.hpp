@@ -53,7 +53,7 @@ class ElementLoop {
     view.first[0] = elements.first_index;
     view.count[0] = elements.count;
     view.pitch[0] = found.pitch;
-    view.origin = found.first - static_cast<std::uint64_t>(elements.first_index) * found.pitch;
+    view.origin = found.first;
     return view;
   }
 

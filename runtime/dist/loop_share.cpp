@@ -103,6 +103,7 @@ LoopShare::Part LoopShare::plan_part(std::size_t number, const ViewBinder& binde
       if (!proxy_) proxy_.emplace(task_, proxies);
       proxy_->connect(bound, *view.section.array, part.place.sublocale);
     }
+    part.has_simple_views = part.has_simple_views && bound.is_simple != 0;
     std::memcpy(&args[view.offset], &bound, sizeof bound);
   }
   for (const Loop::Operand& operand : loop_.operands) {
@@ -127,7 +128,7 @@ LoopShare::Part LoopShare::plan_part(std::size_t number, const ViewBinder& binde
 void LoopShare::add_boxes(std::size_t lane) {
   const Part& part = parts_[lane];
   const Layout& layout = *loop_.layout;
-  Box box{{static_cast<std::int64_t>(lane), {}, {}, part.args.data(), part.regions.data(), nullptr},
+  Box box{{static_cast<std::int64_t>(lane), {}, {}, part.args.data(), part.regions.data(), nullptr, part.has_simple_views ? 1 : 0},
           false};
   const Coordinates cell = layout.cell_of(part.number);
   for (int d = 0; d < kMaxRank; ++d)

@@ -78,6 +78,7 @@ class LoopShare : public apse_loop_share {
     std::vector<std::pair<std::size_t, const HaloPlan*>>
         halos{};  ///< With the bytes of an element.
     StampSet arrivals{};
+    bool has_simple_views = true;
   };
   struct Box : apse_loop_box {
     bool needs_halos;

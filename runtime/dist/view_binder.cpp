@@ -89,12 +89,27 @@ void bind_own_box(apse_global_view& view, const Section& section, std::size_t pa
   const std::size_t holder = section.part_of_array(section.layout->positions_of(part), part);
   if (table.origins[holder] == 0) return;
   view.origin = table.origins[holder] + (region.first.addr - array.stored[holder].first.addr);
+  const Address most = section.selection.rank > 1 ? UINT32_MAX : UINT64_MAX;
   for (int d = 0; d < section.selection.rank; ++d) {
+    const Address pitch = static_cast<Address>(region.pitches[d]) * array.form.element_bytes;
+    // What does not fit is found through the table.
     view.first[d] = own[d].first();
-    view.count[d] = static_cast<std::uint64_t>(own[d].size());
-    view.pitch[d] = static_cast<Address>(region.pitches[d]) * array.form.element_bytes;
-    view.origin -= static_cast<Address>(own[d].first()) * view.pitch[d];
+    view.count[d] = std::min(static_cast<Address>(own[d].size()), pitch <= most ? most : 1);
+    view.pitch[d] = pitch <= most ? pitch : 0;
   }
+}
+
+bool has_simple_indices(const Section& section) {
+  const Layout& whole = section.array->layout;
+  if (section.selection.rank != whole.rank()) return false;
+  for (int d = 0; d < whole.rank(); ++d) {
+    const range all = whole.indices()[d];
+    const bool is_small = all.first() >= -APSE_SMALL_INDEX && all.last() <= APSE_SMALL_INDEX;
+    if (section.selection.axis(d) != d || whole.axis(d).block() != 0 || all.stride() != 1 ||
+        section.selection.ranges[d].stride() != 1 || (whole.rank() > 1 && !is_small))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -161,6 +176,7 @@ apse_global_view ViewBinder::bind(Task& task, const Section& section, apse_acces
     server_.prepare(task, array);
     view.queue = ~Address{0};
   }
+  view.is_simple = !missing && view.copies == 1 && has_simple_indices(section) ? 1 : 0;
   bind_fixed_dimensions(view, section);
   if (own) bind_own_box(view, section, *own, table);
   return view;

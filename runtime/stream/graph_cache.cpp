@@ -13,6 +13,9 @@ constexpr std::size_t kMostAccepted = 256;
 constexpr std::size_t kMostEntries = 16;
 /// Making a graph costs as much as dozens of launches, so chance repeats get none.
 constexpr int kRepeatsBeforeGraph = 3;
+/// Updating a graph of several GPUs costs many launches, so loops whose arrays take turns get one
+/// for each turn.
+constexpr std::size_t kMostVersions = 4;
 
 constinit std::atomic<std::uint64_t> kernel_generation{0};
 
@@ -37,10 +40,10 @@ void GraphCache::note_accepted(const LaunchKind& kind) {
 void GraphCache::launch(std::span<const LaunchKind> kinds, std::unique_ptr<gpu::CommandList>& list,
                         gpu::Stream stream) {
   Entry& entry = find(kinds);
-  prepare(entry, *list, stream.gpu);
-  if (!entry.graph) return player_.play(*list, stream);
-  std::swap(entry.list, list);
-  entry.graph->launch(stream);
+  if (!prepare(entry, *list, stream.gpu)) return player_.play(*list, stream);
+  Version& version = entry.versions.front();
+  std::swap(version.list, list);
+  version.graph->launch(stream);
 }
 
 GraphCache::Entry& GraphCache::find(std::span<const LaunchKind> kinds) {
@@ -56,14 +59,27 @@ GraphCache::Entry& GraphCache::find(std::span<const LaunchKind> kinds) {
 }
 
 // A graph only saves time, so one that the driver denies is done without.
-void GraphCache::prepare(Entry& entry, const gpu::CommandList& list, int gpu) {
-  std::unique_ptr<gpu::Graph> graph = std::move(entry.graph);
-  if (!graph && entry.repeats++ < kRepeatsBeforeGraph) return;
+bool GraphCache::prepare(Entry& entry, const gpu::CommandList& list, int gpu) {
+  std::list<Version>& versions = entry.versions;
+  if (versions.empty() && entry.repeats++ < kRepeatsBeforeGraph) return false;
   entry.repeats = 0;
+  const std::size_t most = list.is_all_on(gpu) ? 1 : kMostVersions;
+  const auto suits = [&](const Version& each) { return each.graph->suits(*each.list, list); };
+  if (const auto found = std::ranges::find_if(versions, suits); found != versions.end()) {
+    versions.splice(versions.begin(), versions, found);
+    return true;
+  }
+  if (versions.size() < most) versions.emplace_back();
+  versions.splice(versions.begin(), versions, std::prev(versions.end()));
+  Version& oldest = versions.front();
+  std::unique_ptr<gpu::Graph> graph = std::move(oldest.graph);
   ignore_failure([&] {
-    if (!graph || !graph->update(*entry.list, list)) graph = backend_.make_graph(gpu, list);
-    entry.graph = std::move(graph);
+    if (!graph || !graph->update(*oldest.list, list)) graph = backend_.make_graph(gpu, list);
+    oldest.graph = std::move(graph);
   });
+  if (oldest.graph) return true;
+  versions.pop_front();
+  return false;
 }
 
 }  // namespace apse::impl

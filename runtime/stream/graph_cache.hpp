@@ -48,16 +48,19 @@ class GraphCache {
               gpu::Stream stream);
 
  private:
+  struct Version {
+    std::unique_ptr<gpu::Graph> graph;
+    std::unique_ptr<gpu::CommandList> list;  ///< What the graph stands for.
+  };
   struct Entry {
     std::vector<LaunchKind> kinds;
     int repeats = 0;
-    std::unique_ptr<gpu::Graph> graph{};
-    std::unique_ptr<gpu::CommandList> list{};  ///< What the graph stands for.
+    std::list<Version> versions{};  ///< With other arguments each. Latest first.
   };
 
   Entry& find(std::span<const LaunchKind> kinds);
-  /// Leaves it with a graph of `list`, or with none.
-  void prepare(Entry& entry, const gpu::CommandList& list, int gpu);
+  /// Whether its first version is now a graph of `list`.
+  bool prepare(Entry& entry, const gpu::CommandList& list, int gpu);
 
   gpu::Backend& backend_;
   gpu::ListPlayer& player_;

@@ -177,6 +177,11 @@ class Probe::Wrapper final : public Backend {
       owner_.queueing(Call::launch_graph, stream);
       inner_ ? inner_->launch(stream) : player_.play(*list_, stream);
     }
+    [[nodiscard]] bool suits(const CommandList& before, const CommandList& after) const override {
+      if (inner_) return inner_->suits(before, after);
+      list_ = &after;
+      return true;
+    }
     bool update(const CommandList& before, const CommandList& after) override {
       owner_.noting(Call::update_graph);
       list_ = &after;
@@ -187,7 +192,7 @@ class Probe::Wrapper final : public Backend {
     Wrapper& owner_;
     std::atomic<std::int64_t>& held_ = owner_.probe_.held_[kGraph];
     std::unique_ptr<Graph> inner_;
-    const CommandList* list_;
+    mutable const CommandList* list_;
     ListPlayer player_{*owner_.inner_};
   };
 

@@ -29,18 +29,31 @@ class index_space {
     for (int d = 1; d < N && size_ > 0; ++d) by_extent_[d] = apse_divisor_of(extent(d));
   }
 
-  [[nodiscard]] const domain<N>& indices() const { return indices_; }
+  [[nodiscard]] APSE_KERNEL const domain<N>& indices() const { return indices_; }
   [[nodiscard]] APSE_KERNEL std::uint64_t size() const { return size_; }
   [[nodiscard]] APSE_KERNEL std::uint64_t width() const { return extent(N - 1); }
 
-  [[nodiscard]] APSE_KERNEL point<N> at(std::uint64_t row, std::uint64_t column) const {
-    point<N> index{};
+  [[nodiscard]] APSE_KERNEL std::uint64_t extent(int d) const {
+    return static_cast<std::uint64_t>(indices_[d].size());
+  }
+  [[nodiscard]] APSE_KERNEL std::int64_t index_at(int d, std::uint64_t position) const {
+    return indices_[d][static_cast<std::int64_t>(position)];
+  }
+
+  /// Sets all indices but the first, and returns the position of that.
+  APSE_KERNEL std::uint64_t locate(std::uint64_t row, std::uint64_t column, point<N>& index) const {
+    if constexpr (N == 1) return column;
     index[N - 1] = index_at(N - 1, column);
-    for (int d = N - 2; d >= 0; --d) {
-      const std::uint64_t outer = d > 0 ? apse_divide(row, by_extent_[d]) : 0;
+    for (int d = N - 2; d > 0; --d) {
+      const std::uint64_t outer = apse_divide(row, by_extent_[d]);
       index[d] = index_at(d, row - outer * extent(d));
       row = outer;
     }
+    return row;
+  }
+  [[nodiscard]] APSE_KERNEL point<N> at(std::uint64_t row, std::uint64_t column) const {
+    point<N> index{};
+    index[0] = index_at(0, locate(row, column, index));
     return index;
   }
   [[nodiscard]] APSE_KERNEL point<N> at(std::uint64_t position) const {
@@ -48,11 +61,10 @@ class index_space {
     return at(row, position - row * width());
   }
 
-  /// A plane's rows differ only in the index before the last, by this much.
-  [[nodiscard]] APSE_KERNEL std::int64_t stride_of_rows() const { return indices_[N - 2].stride(); }
-  /// The first row of the next plane.
-  [[nodiscard]] APSE_KERNEL std::uint64_t end_of_plane(std::uint64_t row) const {
-    return ((N > 2 ? apse_divide(row, by_extent_[N - 2]) : 0) + 1) * extent(N - 2);
+  /// Moves the first index on. Past the end it may wrap round.
+  APSE_KERNEL void advance(point<N>& index, std::uint64_t positions) const {
+    index[0] = static_cast<std::int64_t>(static_cast<std::uint64_t>(index[0]) +
+                                         positions * static_cast<std::uint64_t>(indices_[0].stride()));
   }
 
   /// The positions of one CPU block's equal share.
@@ -73,12 +85,6 @@ class index_space {
   }
 
  private:
-  [[nodiscard]] APSE_KERNEL std::uint64_t extent(int d) const {
-    return static_cast<std::uint64_t>(indices_[d].size());
-  }
-  [[nodiscard]] APSE_KERNEL std::int64_t index_at(int d, std::uint64_t position) const {
-    return indices_[d][static_cast<std::int64_t>(position)];
-  }
   [[nodiscard]] APSE_KERNEL std::uint64_t row_of(std::uint64_t position) const {
     return N > 1 ? apse_divide(position, by_extent_[N - 1]) : 0;
   }

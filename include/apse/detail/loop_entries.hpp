@@ -118,14 +118,30 @@ __device__ __forceinline__ void follow_the_kernel_before() {
 #endif
 }
 
-/// Its assumption removes the views' checks.
+template <bool kIsSimple>
+__device__ __forceinline__ void assume_simple_views() {
+#ifdef APSE_DETAIL_CUDA
+  const bool is_so = has_simple_views() == kIsSimple;
+  __builtin_assume(is_so);
+#endif
+}
+
+#ifdef APSE_DETAIL_CUDA
+inline constexpr int no_launch_bounds = 0;
+#else
+inline constexpr int no_launch_bounds = APSE_MAX_BLOCK_THREADS;
+#endif
+
+/// Its assumptions remove the views' checks. With bounds, the compiler spends fewer registers on
+/// the rare paths of global views.
 template <class Walk, class Passed, class... Outputs>
-__global__ void device_loop(const Walk walk, const Passed body, apse_halt_record* record,
+__global__ void __launch_bounds__(Walk::may_be_simple ? Walk::most_threads : no_launch_bounds) device_loop(const Walk walk, const Passed body, apse_halt_record* record,
                             Outputs*... outputs) {
   const unsigned depth = gridDim.z;
   const unsigned layer = blockIdx.z;
   __builtin_assume(depth == 1);
   __builtin_assume(layer == 0);
+  if constexpr (Walk::may_be_simple) assume_simple_views<true>();
   if constexpr (Walk::starts_early) follow_the_kernel_before();
   halt_record_of_launch() = record;
   run_gpu_thread(walk, body_in(body), outputs...);
@@ -136,6 +152,9 @@ template <class Walk, class Passed, class... Outputs>
 __global__ void __launch_bounds__(Walk::most_threads)
     checked_device_loop(const Walk walk, const Passed body, apse_halt_record* record,
                         Outputs*... outputs) {
+  const unsigned depth = gridDim.z;
+  __builtin_assume(depth == depth_of_checked_grids);
+  if constexpr (Walk::may_halt) assume_simple_views<false>();
   if constexpr (Walk::starts_early) follow_the_kernel_before();
   if (Walk::block_index() >= walk.block_count) return;
   halt_record_of_launch() = record;
@@ -143,9 +162,9 @@ __global__ void __launch_bounds__(Walk::most_threads)
 }
 
 /// The `__global__` function for this run of Apse.
-template <class Walk, class Passed, class... Outputs>
+template <bool kChecks, class Walk, class Passed, class... Outputs>
 void* device_entry() {
-  if constexpr (!Walk::checks_indices) {
+  if constexpr (!kChecks) {
     if (apse_checks_indices() == 0)
       return reinterpret_cast<void*>(device_loop<Walk, Passed, Outputs...>);
   }
@@ -156,12 +175,12 @@ using device_entry_finder = void* (*)();
 
 // To nvcc a closure is a little smaller than to the host compiler, which makes the choice. So a
 // body anywhere near the boundary gets both kinds of kernel.
-template <class Walk, class Body, class... Outputs>
+template <bool kChecks, class Walk, class Body, class... Outputs>
 device_entry_finder finder_of_device_entry() {
   device_entry_finder finder = nullptr;
   if constexpr (sizeof(Body) > most_body_bytes / 2)
-    finder = device_entry<Walk, const Body*, Outputs...>;
-  if constexpr (!is_large<Body>) finder = device_entry<Walk, Body, Outputs...>;
+    finder = device_entry<kChecks, Walk, const Body*, Outputs...>;
+  if constexpr (!is_large<Body>) finder = device_entry<kChecks, Walk, Body, Outputs...>;
   return finder;
 }
 #endif

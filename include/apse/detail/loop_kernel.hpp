@@ -20,6 +20,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 namespace apse::detail {
 inline namespace APSE_DETAIL_COMPILER {
@@ -92,7 +93,7 @@ APSE_DETAIL_PER_LIBRARY inline void* find_loop_code(void* finder) {
 
 /// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
 /// loads it and its first launch never waits for another task's kernel.
-template <class Walk, class Body, class... Outputs>
+template <bool kChecks, class Walk, class Body, class... Outputs>
 class APSE_DETAIL_PER_LIBRARY loop_kernel {
  public:
   static apse_kernel* get() {
@@ -121,7 +122,7 @@ class APSE_DETAIL_PER_LIBRARY loop_kernel {
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
       info.find_device_code = find_loop_code;
-      info.context = reinterpret_cast<void*>(finder_of_device_entry<Walk, Body, Outputs...>());
+      info.context = reinterpret_cast<void*>(finder_of_device_entry<kChecks, Walk, Body, Outputs...>());
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
       if constexpr (Walk::starts_early) info.flags |= APSE_KERNEL_STARTS_EARLY;
@@ -189,14 +190,20 @@ struct output {
 template <class Walk, class Body, class... Outputs>
 void launch_loop(const loop_site& site, const Walk& walk, const apse_shape& grid, const Body& body,
                  const output<Outputs>&... outputs) {
-  const apse_shape shape = site.for_launch<Walk>(grid);
+  const auto with_checks = [&]<bool kChecks>(std::bool_constant<kChecks> /*unused*/) {
+    return std::pair{loop_kernel<kChecks, Walk, Body, Outputs...>::get(),
+                     site.for_launch<Walk, kChecks>(grid)};
+  };
+  std::pair chosen = with_checks(std::bool_constant<Walk::checks_indices>{});
+  if constexpr (Walk::may_be_simple) {
+    if (!walk.is_simple) chosen = with_checks(std::true_type{});
+  }
   apse_halt_record* const no_record = nullptr;
   apse_arg record = argument(no_record);
   if (site.may_halt<Walk>()) record.kind = APSE_ARG_HALT;
   const auto launch_with = [&](apse_arg body_arg) {
     const std::array args{argument(walk), body_arg, record, outputs.as_argument()...};
-    check(
-        apse_launch(loop_kernel<Walk, Body, Outputs...>::get(), &shape, args.data(), args.size()));
+    check(apse_launch(chosen.first, &chosen.second, args.data(), args.size()));
   };
   if constexpr (!is_large<Body>) {
     launch_with(argument(body));

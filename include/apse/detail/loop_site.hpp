@@ -57,7 +57,7 @@ class loop_site {
 
   /// Completes the walk, and returns its grid.
   template <class Walk>
-  apse_shape lay_out(Walk& walk, block_limits limits) const {
+  apse_shape lay_out(Walk& walk, block_limits limits, bool has_few_arrays = false) const {
     apse_shape shape{};
     if (site_.is_cpu != 0) {
       const std::uint64_t most = limits.on_cpu > 0 ? limits.on_cpu : site_.width;
@@ -67,7 +67,7 @@ class loop_site {
       const std::uint64_t in_all = limits_blocks() ? site_.most_blocks : UINT64_MAX;
       shape = walk.lay_out({static_cast<std::uint32_t>(threads),
                             static_cast<std::uint64_t>(options_.iterations_per_thread),
-                            std::min(limits.on_gpu, in_all), std::max(site_.width, 1U), in_all});
+                            std::min(limits.on_gpu, in_all), std::max(site_.width, 1U), in_all, Walk::may_halt, has_few_arrays});
     }
     shape.shared_bytes = Walk::shared_bytes;
     walk.block_count = shape.grid[0];
@@ -75,9 +75,13 @@ class loop_site {
   }
 
   /// What to launch for that grid.
-  template <class Walk>
+  template <class Walk, bool kChecks>
   [[nodiscard]] apse_shape for_launch(apse_shape shape) const {
-    if (site_.is_cpu != 0 || (!Walk::checks_indices && apse_checks_indices() == 0)) return shape;
+    if (site_.is_cpu != 0) return shape;
+    if (!kChecks && apse_checks_indices() == 0) {
+      if (Walk::may_be_simple) shape.shared_bytes = shared_bytes_of_simple_grids;
+      return shape;
+    }
     shape.grid[0] = static_cast<std::uint32_t>(divide_up(shape.grid[0], depth_of_checked_grids));
     shape.grid[2] = depth_of_checked_grids;
     return shape;

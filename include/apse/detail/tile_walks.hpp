@@ -42,10 +42,11 @@ struct tiling {
   std::uint64_t down = 0;
 };
 
-/// One thread for each point, and no loop. Blocks that live so briefly sweep memory in order, which
-/// it rewards, and the kernel needs few registers.
+/// A thread takes a few points along the first dimension, which spreads its cost of starting. With
+/// more than two dimensions those lie in neighbouring planes, which its cache then has. Blocks are
+/// still short-lived, so they sweep memory in order, which it rewards.
 template <int N>
-struct point_walk : walk<N> {
+struct tile_walk : walk<N> {
   using walk<N>::walk;
   using walk<N>::space;
 
@@ -54,94 +55,67 @@ struct point_walk : walk<N> {
   static constexpr int usual_block_size = tiling::usual_block_size;
 
   apse_shape lay_out(const grid_hints& hints) {
-    const tiling tiles{space.size() / space.width(), space.width(), hints.threads};
+    const std::uint64_t length = space.extent(0);
+    const std::uint64_t wanted = hints.per_thread > 0 ? hints.per_thread : usual_rounds(hints);
+    rounds = static_cast<std::uint32_t>(std::min({wanted, length, most_rounds}));
+    const std::uint64_t starts = divide_up(length, rounds) * (space.size() / space.width() / length);
+    const tiling tiles{starts, space.width(), hints.threads};
     is_too_wide = tiles.across > hints.most_blocks;
     is_too_tall = tiles.down > tiles.most_bands(hints);
-    rows = static_cast<std::uint32_t>(space.size() / space.width());
+    rows = static_cast<std::uint32_t>(N == 2 ? length : starts);
     columns = static_cast<std::uint32_t>(space.width());
     return tiles.shape_of(hints.line_of(tiles.across), tiles.down);
   }
 
   /// After lay_out(): whether no grid covers it, so that its halves must run instead.
   [[nodiscard]] bool needs_halving() const { return is_too_wide || is_too_tall; }
-  [[nodiscard]] point_walk half(int which) const {
+  [[nodiscard]] tile_walk half(int which) const {
     domain<N> part = space.indices();
     int cut = is_too_wide ? N - 1 : 0;
     while (part[cut].size() == 1) ++cut;
     const std::int64_t middle = part[cut].size() / 2;
     part[cut] = part[cut].at(which == 0 ? range{middle} : range{middle, part[cut].size()});
-    return point_walk{part};
+    return tile_walk{part};
   }
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
   template <class Body, class Accumulators>
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    const std::uint32_t row = blockIdx.y * blockDim.y + threadIdx.y;
     const std::uint32_t column = this->block_index() * blockDim.x + threadIdx.x;
-    if (row < rows && column < columns) accumulators.call(body, space.at(row, column));
+    const std::uint32_t row = blockIdx.y * blockDim.y * (N == 2 ? rounds : 1) + threadIdx.y;
+    if (row >= rows || column >= columns) return;
+    point<N> index{};
+    std::uint32_t position = static_cast<std::uint32_t>(space.locate(row, column, index));
+    if constexpr (N > 2) position *= rounds;
+    const std::uint32_t step = N == 2 ? blockDim.y : 1;
+    const std::uint32_t end =
+        ::min(position + rounds * step, static_cast<std::uint32_t>(space.extent(0)));
+    index[0] = space.index_at(0, position);
+#pragma unroll 1
+    do {
+      accumulators.call(body, index);
+      space.advance(index, step);
+    } while ((position += step) < end);
   }
 #endif
 
-  std::uint32_t rows = 0;
+  std::uint32_t rows = 0;  ///< In which a thread can start.
   std::uint32_t columns = 0;
+  std::uint32_t rounds = 1;
   bool is_too_wide = false;
   bool is_too_tall = false;
-};
-
-/// For a loop with a tuning: a thread may take several points.
-template <int N>
-struct tile_walk : walk<N> {
-  using walk<N>::walk;
-  using walk<N>::space;
-
-  static constexpr int usual_block_size = tiling::usual_block_size;
-
-  apse_shape lay_out(const grid_hints& hints) {
-    rows = space.size() / space.width();
-    const tiling tiles{rows, space.width(), hints.threads};
-    const std::uint64_t per_thread = hints.per_thread > 0
-                                         ? hints.per_thread
-                                         : usual_per_thread(tiles.across * tiles.down, hints);
-    const std::uint64_t rounds =
-        std::max(std::min(per_thread, tiles.down), divide_up(tiles.down, tiles.most_bands(hints)));
-    band_rows = rounds * tiles.height;
-    const std::uint64_t blocks =
-        divide_up(tiles.across, std::max<std::uint64_t>(per_thread / rounds, 1));
-    return tiles.shape_of(hints.line_of(blocks), divide_up(tiles.down, rounds));
-  }
-
-#ifdef APSE_DETAIL_DEVICE_COMPILER
-  template <class Body, class Accumulators>
-  __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    const std::uint64_t top = blockIdx.y * band_rows;
-    const std::uint64_t bottom = top + band_rows < rows ? top + band_rows : rows;
-    const std::int64_t step = space.stride_of_rows() * blockDim.y;
-    std::uint64_t column = this->block_index() * blockDim.x + threadIdx.x;
-#pragma unroll 1
-    for (; column < space.width(); column += this->block_count * blockDim.x) {
-#pragma unroll 1
-      for (std::uint64_t row = top + threadIdx.y; row < bottom;) {
-        // Within a plane only one index moves, so all that the others decide is computed once.
-        point<N> index = space.at(row, column);
-        const std::uint64_t plane_end = space.end_of_plane(row);
-        const std::uint64_t end = N > 2 && plane_end < bottom ? plane_end : bottom;
-#pragma unroll 1
-        do {
-          accumulators.call(body, index);
-          index[N - 2] += step;
-        } while ((row += blockDim.y) < end);
-      }
-    }
-  }
-#endif
-
-  std::uint64_t rows = 0;
-  std::uint64_t band_rows = 0;  ///< Those of one block.
 
  private:
-  /// Several rows spread a thread's cost of starting, once there are tiles to spare.
-  static std::uint64_t usual_per_thread(std::uint64_t tiles, const grid_hints& hints) {
-    return std::clamp<std::uint64_t>(tiles / (hints.compute_units * 16), 1, 4);
+  /// With this many, positions in the tallest grid have 32 bits.
+  static constexpr std::uint64_t most_rounds = 32;
+
+  /// Taller tiles would scatter the rows that are in use. And the GPU must still have many blocks,
+  /// or the last ones would leave it idle.
+  [[nodiscard]] std::uint64_t usual_rounds(const grid_hints& hints) const {
+    const std::uint64_t load = space.size() / hints.threads / hints.compute_units;
+    const bool is_thin = std::min(space.extent(0), space.width()) < 32;
+    const std::uint64_t best = N > 2 ? 8 : is_thin || hints.starts_slowly ? 4 : 2;
+    return std::clamp<std::uint64_t>(load / 16, 1, best);
   }
 };
 

@@ -18,6 +18,24 @@ namespace apse::detail {
 /// read. Its line of blocks is folded into the layers.
 inline constexpr unsigned depth_of_checked_grids = 2;
 
+/// Likewise, it says by this much dynamic shared memory that all its global views are simple. The
+/// kernel that assumes so needs half the registers of one that can reach any element.
+inline constexpr unsigned shared_bytes_of_simple_grids = 7;
+
+#ifdef __CUDA_ARCH__
+/// Out of line, as the compiler merges equal calls but not equal assembly.
+[[gnu::const, gnu::noinline]] __device__ inline unsigned dynamic_shared_bytes() {
+  unsigned bytes = 0;
+  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+  return bytes;
+}
+__device__ __host__ inline bool has_simple_views() {
+  return dynamic_shared_bytes() == shared_bytes_of_simple_grids;
+}
+#else
+APSE_KERNEL inline bool has_simple_views() { return false; }
+#endif
+
 /// What views check on the CPU. A distributed loop checks indices, and APSE_CHECK reach too.
 enum class index_checks : std::uint8_t { none, indices, indices_and_reach };
 
@@ -62,7 +80,7 @@ void require_rows(const domain<N>& indices, const point<N>& pitches) {
 }
 
 template <int N>
-[[noreturn]] APSE_KERNEL void refuse_index(const domain<N>& indices, const point<N>& index) {
+[[noreturn, gnu::cold, gnu::noinline]] APSE_KERNEL void refuse_index(domain<N> indices, point<N> index) {
   halt(0, "view: index ", index, " is out of range for ", indices);
 }
 

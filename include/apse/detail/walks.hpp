@@ -27,6 +27,9 @@ struct grid_hints {
   std::uint64_t most_blocks{};
   std::uint64_t compute_units{};
   std::uint64_t most_in_all = UINT64_MAX;  ///< In all rows of the grid. Not below `most_blocks`.
+  bool starts_slowly = false;              ///< Its views take long to set up.
+  /// Its body captures so little that one iteration is unlikely to keep the memory busy.
+  bool has_few_arrays = false;
 
   /// A line of `blocks`, as far as that is allowed.
   [[nodiscard]] apse_shape line_of(std::uint64_t blocks) const {
@@ -40,6 +43,7 @@ struct walk {
   static constexpr std::uint32_t shared_bytes = 0;
   static constexpr bool has_barriers = false;
   static constexpr bool checks_indices = false;  ///< Even without APSE_CHECK.
+  static constexpr bool may_be_simple = false;   ///< See has_simple_views().
   static constexpr bool may_halt = false;        ///< Even in a program with no assertion.
   static constexpr int most_threads = APSE_MAX_BLOCK_THREADS;
   static constexpr bool starts_early = true;  ///< See APSE_KERNEL_STARTS_EARLY.
@@ -61,34 +65,54 @@ struct walk {
   std::uint32_t block_count = 0;
 };
 
-/// One thread for each index of a range.
+/// The indices of a range, a few for each thread.
 struct line_walk : walk<1> {
   using walk::walk;
 
-  [[nodiscard]] apse_shape lay_out(const grid_hints& hints) const {
+  apse_shape lay_out(const grid_hints& hints) {
     const std::uint64_t blocks = divide_up(space.size(), hints.threads);
     // More rounds spread a thread's cost of starting, once there are blocks to spare. That counts
     // most while the data is likely to fit the cache.
     const std::uint64_t load = blocks / hints.compute_units;
-    const std::uint64_t usual = load >= 128 ? 2 : load >= 24 ? 4 : 1;
+    const std::uint64_t of_long_loop = hints.starts_slowly || hints.has_few_arrays ? run_rounds : 2;
+    const std::uint64_t usual = load >= 128 ? of_long_loop : load >= 24 ? 4 : 1;
     const std::uint64_t per_thread = hints.per_thread > 0 ? hints.per_thread : usual;
-    return hints.line_of(per_thread > 1 ? divide_up(blocks, per_thread) : blocks);
+    const std::uint64_t wanted = per_thread > 1 ? divide_up(blocks, per_thread) : blocks;
+    has_runs = per_thread == run_rounds && hints.threads == usual_block_size &&
+               wanted <= hints.most_blocks && space.indices().is_dense();
+    return hints.line_of(wanted);
   }
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
   template <class Body, class Accumulators>
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    const std::uint64_t stride = std::uint64_t{block_count} * blockDim.x;
-    std::uint64_t position = std::uint64_t{block_index()} * blockDim.x + threadIdx.x;
+    constexpr std::uint32_t run = run_rounds * usual_block_size;
+    const std::uint64_t start = std::uint64_t{block_index()} * (has_runs ? run : blockDim.x);
+    std::uint64_t position = start + threadIdx.x;
+    if (has_runs && start + run <= space.size()) {
+      // At constant distances, the compiler sees that iterations touch different elements, and
+      // starts all their loads at once. It unrolls this only for a small body.
+      const std::int64_t first = space.indices()[0].first() + static_cast<std::int64_t>(position);
+      for (std::int64_t offset = 0; offset < run; offset += usual_block_size)
+        accumulators.call(body, point<1>{first + offset});
+      return;
+    }
+    const std::uint64_t stride = std::uint64_t{has_runs ? 1 : block_count} * blockDim.x;
     // Few loops come round again, so unrolling would be pure overhead.
 #pragma unroll 1
     for (; position < space.size(); position += stride) accumulators.call(body, space.at(position));
   }
 #endif
+
+  bool has_runs = false;  ///< Whether each block has `run_rounds` rounds of neighbours.
+
+ private:
+  static constexpr std::uint32_t run_rounds = 8;
 };
 
-/// For reductions: few blocks, whose threads all make the same number of rounds but for the last.
-/// The compiler can unroll such a loop, and so keep several loads in flight.
+/// For reductions: few blocks, whose threads go down the first dimension on `lines` that all have
+/// the same number of points but for one. The compiler can unroll such a loop, and so keep several
+/// loads in flight, and only the start of a line takes a division.
 template <int N>
 struct sweep_walk : walk<N> {
   using walk<N>::walk;
@@ -98,25 +122,43 @@ struct sweep_walk : walk<N> {
     const std::uint64_t blocks = divide_up(space.size(), hints.threads);
     const apse_shape shape = hints.line_of(
         hints.per_thread > 0 ? divide_up(blocks, hints.per_thread) : usual_blocks(blocks, hints));
-    rounds = space.size() / (std::uint64_t{shape.grid[0]} * hints.threads);
+    lines = step = std::uint64_t{shape.grid[0]} * hints.threads;
+    if (N > 1 && space.size() > 0) {
+      const std::uint64_t length = space.extent(0);
+      const std::uint64_t slab = space.size() / length;
+      step = std::max(std::min(lines / slab, length), divide_up(length, longest_line));
+      lines = step * slab;
+    }
+    rounds = space.size() / lines;
     return shape;
   }
 
 #ifdef APSE_DETAIL_DEVICE_COMPILER
   template <class Body, class Accumulators>
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    const std::uint64_t stride = this->block_count * blockDim.x;
-    std::uint64_t position = this->block_index() * blockDim.x + threadIdx.x;
-    for (std::uint64_t round = 0; round < rounds; ++round, position += stride)
-      accumulators.call(body, space.at(position));
-    if (position < space.size()) accumulators.call(body, space.at(position));
+    const std::uint64_t threads = this->block_count * blockDim.x;
+    std::uint64_t line = this->block_index() * blockDim.x + threadIdx.x;
+#pragma unroll 1
+    for (; N == 1 || line < lines; line += threads) {
+      point<N> index{};
+      if (line < space.size()) index = space.at(line);
+      for (std::uint64_t round = 0; round < rounds; ++round, space.advance(index, step))
+        accumulators.call(body, index);
+      if (line + rounds * lines < space.size()) accumulators.call(body, index);
+      if constexpr (N == 1) break;
+    }
   }
 #endif
 
+  std::uint64_t lines = 0;
+  std::uint64_t step = 0;  ///< From one point of a line to the next.
   std::uint64_t rounds = 0;
   apse_mailbox mailbox{};  ///< If it has words, the blocks' results go there.
 
  private:
+  /// With several dimensions the lines do not match the threads, so each thread needs many.
+  static constexpr std::uint64_t longest_line = 64;
+
   /// Each block's result costs a write across the link, so only a long loop fills the GPU.
   static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_hints& hints) {
     const std::uint64_t units = hints.compute_units;
@@ -131,7 +173,8 @@ struct sweep_walk : walk<N> {
 template <class Shared, int N>
 struct block_walk : walk<N> {
   using walk<N>::space;
-  static constexpr std::uint32_t shared_bytes = sizeof(Shared);
+  static constexpr std::uint32_t shared_bytes =
+      sizeof(Shared) + (sizeof(Shared) == shared_bytes_of_simple_grids ? 1 : 0);
   static constexpr bool has_barriers = true;
 
   explicit block_walk(const block_domain<Shared, N>& blocks)

@@ -24,6 +24,8 @@
 
 namespace apse::dist::detail {
 
+using apse::detail::has_simple_views;
+
 inline constexpr kernel::scope system = kernel::scope::system;
 
 /// Whether the program has atomics on such views. The second sets it as the program starts.
@@ -31,6 +33,58 @@ template <class T, int N>
 inline bool has_atomics = false;
 template <class T, int N>
 inline const bool atomics_are_declared = has_atomics<T, N> = true;
+
+template <int N>
+[[noreturn, gnu::cold, gnu::noinline]] APSE_KERNEL void refuse_access(bool is_bound, point<N> index,
+                                                                      apse::domain<N> indices) {
+  if (is_bound) apse::detail::halt(0, "global view: index ", index, " is out of range for ", indices);
+  apse::detail::halt(0,
+                     "global view: a kernel can use one only in a forall over a distributed "
+                     "domain, whose outer lambda captures it by value; for one GPU, loop over "
+                     "dist::block(n, {here()})");
+}
+
+struct found_element {
+  const apse_global_part* part;
+  std::uint64_t address;
+};
+
+/// Out of line, or each access would lengthen its kernel by hundreds of instructions.
+template <int N>
+[[gnu::noinline]] APSE_KERNEL found_element search_table(std::uint64_t table,
+                                                         const apse_global_part* first,
+                                                         std::uint32_t axes, point<N> index) {
+  found_element found{};
+  found.part = apse_global_search(table, first, axes, N, index.coordinates, &found.address);
+  return found;
+}
+
+/// The low bits of an index, which are enough in a simple view.
+template <int N>
+struct simple_index {
+  using word = std::conditional_t<N == 1, std::uint64_t, std::uint32_t>;
+  word each[N];  // NOLINT(*-c-arrays): device code cannot index a std::array
+};
+
+/// What search_table() comes to for a simple view.
+template <int N>
+[[gnu::noinline]] APSE_KERNEL std::uint64_t search_blocks(std::uint64_t table, std::uint32_t number,
+                                                          simple_index<N> index) {
+  using word = typename simple_index<N>::word;
+  const auto* const axes = static_cast<const apse_axis*>(apse_global_pointer(table));
+  for (int d = 0; d < N; ++d) {
+    index.each[d] -= static_cast<word>(axes[d].first);
+    const std::uint32_t cell = apse_axis_bisect(&axes[d], index.each[d]);
+    index.each[d] -=
+        static_cast<word>(static_cast<const std::uint64_t*>(apse_global_pointer(axes[d].list))[cell]);
+    number += cell * static_cast<std::uint32_t>(axes[d].part_step);
+  }
+  const apse_global_part& part = static_cast<const apse_global_part*>(
+      apse_global_pointer(table + sizeof(apse_global_table)))[number];
+  std::uint64_t address = part.origin;
+  for (int d = 0; d < N; ++d) address += index.each[d] * part.pitch[d];
+  return address;
+}
 
 /// It borrows the view. A kernel goes straight to the element or asks its owner, and other code
 /// goes through the runtime.
@@ -43,14 +97,24 @@ struct element {
 #ifndef APSE_DETAIL_ON_DEVICE
     if (!is_in_kernel()) return get(view.slice, index);
 #endif
-    return nearest().load();
+    if (has_simple_views()) return *simple_pointer();
+    if (location<T> own; is_own(own.address)) [[likely]]
+      return own.load();
+    return elsewhere().load();
   }
 
   APSE_KERNEL void store(const T& value) const {
 #ifndef APSE_DETAIL_ON_DEVICE
     if (!is_in_kernel()) return put(view.slice, index, value);
 #endif
-    const location<T> own = nearest();
+    if (has_simple_views()) {
+      *simple_pointer() = value;
+      return;
+    }
+    location<T> own;
+    if (is_own(own.address) && view.copies == 1) [[likely]]
+      return own.store(value);
+    own = elsewhere();
     if (view.copies == 1) return own.store(value);
     for (std::int64_t copy = 0; copy < view.copies; ++copy)
       copy_of<T>(own.address, copy).store(value);
@@ -64,13 +128,18 @@ struct element {
     static_cast<void>(&atomics_are_declared<T, N>);
     if (!is_in_kernel()) return update_at_owner(view.slice, index, next);
 #endif
-    const location<T> own = nearest();
+    location<T> own;
+    if (has_simple_views()) {
+      own.address = reinterpret_cast<std::uint64_t>(simple_pointer());
+    } else if (!is_own(own.address)) {
+      own = elsewhere();
+    }
     if (view.has_atomics == 0) {
       apse::detail::halt(0,
                          "global view: this place has no atomics on some part of the array, and "
                          "the library that made the view did not know that it needs them");
     }
-    if (view.copies == 1) return own.update(operation, apply);
+    if (has_simple_views() || view.copies == 1) return own.update(operation, apply);
     // The first replica decides. Flipped bits reach the others in any order, with the same result.
     operation.fetches = true;
     const T held = copy_of<T>(own.address, 0).update(operation, [&](T* word) {
@@ -90,8 +159,7 @@ struct element {
 #ifndef APSE_DETAIL_ON_DEVICE
     if (!is_in_kernel()) return locate(view.slice, index, APSE_READ).place;
 #endif
-    std::uint64_t unused = 0;
-    return find(unused)->place;
+    return find().part->place;
   }
 
   // These take copies, so that a kernel's view can stay in registers.
@@ -112,30 +180,54 @@ struct element {
     return apse::detail::plays_a_gpu() || view.binding == APSE_BOUND_FOR_HOST;
   }
 
-  APSE_KERNEL const apse_global_part* find(std::uint64_t& found) const {
-    if (view.binding == APSE_UNBOUND) {
-      apse::detail::halt(0,
-                         "global view: a kernel can use one only in a forall over a distributed "
-                         "domain, whose outer lambda captures it by value; for one GPU, loop over "
-                         "dist::block(n, {here()})");
+  APSE_KERNEL void require(bool is_bound, bool has_index) const {
+    if (!is_bound || (kChecks && !has_index))
+      refuse_access(is_bound, index, read_ranges<N>(view.slice.selection.ranges));
+  }
+
+  /// What is_own() and find() come to for a simple view.
+  [[nodiscard]] APSE_KERNEL T* simple_pointer() const {
+    using word = typename simple_index<N>::word;
+    std::uint64_t address = view.origin;
+    bool is_inside = true;
+    for (int d = 0; d < N; ++d) {
+      const word distance = static_cast<word>(index[d]) - static_cast<word>(view.first[d]);
+      is_inside &= distance < static_cast<word>(view.count[d]);
+      is_inside &= index[d] == static_cast<std::make_signed_t<word>>(index[d]);
+      word pitch = 0;  // After a cast, the compiler would still multiply the upper half.
+      __builtin_memcpy(&pitch, &view.pitch[d], sizeof pitch);
+      address += std::uint64_t{distance} * pitch;
     }
-    if (kChecks && apse_global_has(&view, N, index.coordinates) == 0) {
-      apse::detail::halt(0, "global view: index ", index, " is out of range for ",
-                         read_ranges<N>(view.slice.selection.ranges));
-    }
-    return apse_global_find(&view, N, index.coordinates, &found);
+    if (!is_inside) [[unlikely]]
+      address = simple_address_elsewhere();
+    return static_cast<T*>(apse_global_pointer(address));
+  }
+  [[nodiscard]] APSE_KERNEL std::uint64_t simple_address_elsewhere() const {
+    const apse::domain<N> all = read_ranges<N>(view.slice.selection.ranges);
+    require(view.is_simple != 0, apse::detail::has_index</*kIsDense=*/true>(all, index));
+    simple_index<N> narrow{};
+    for (int d = 0; d < N; ++d) narrow.each[d] = static_cast<typename simple_index<N>::word>(index[d]);
+    return search_blocks(view.table, static_cast<std::uint32_t>(view.first_part), narrow);
+  }
+
+  [[nodiscard]] APSE_KERNEL found_element find() const {
+    require(view.binding != APSE_UNBOUND, apse_global_has(&view, N, index.coordinates) != 0);
+    const found_element found = search_table(view.table, apse_global_parts(&view) + view.first_part,
+                                             apse_global_axes(&view), index);
+    return {found.part, found.address + apse_global_fixed(&view, N, found.part)};
   }
 
   template <class Word>
   APSE_KERNEL location<Word> in_part(const apse_global_part* part, std::uint64_t address) const {
     return {address, part->is_remote != 0 ? view.queue : 0, apse_global_route(&view, part)};
   }
-  [[nodiscard]] APSE_KERNEL location<T> nearest() const {
-    std::uint64_t found = 0;
-    if (apse_global_is_own(&view, N, index.coordinates, &found) != 0) [[likely]]
-      return {found};
-    const apse_global_part* const part = find(found);
-    return in_part<T>(part, found);
+  APSE_KERNEL bool is_own(std::uint64_t& address) const {
+    return apse_global_is_own(&view, N, index.coordinates, &address) != 0;
+  }
+  /// It finds an element of the own box too.
+  [[nodiscard]] APSE_KERNEL location<T> elsewhere() const {
+    const found_element found = find();
+    return in_part<T>(found.part, found.address);
   }
   template <class Word>
   APSE_KERNEL location<Word> copy_of(std::uint64_t address, std::int64_t copy) const {

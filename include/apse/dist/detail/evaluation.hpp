@@ -198,7 +198,8 @@ struct evaluate_parts {
       if (packs.passes) {
         const std::int64_t count = positions.size();
         return launch(box, (count - 1) / size + 1,
-                      for_each_pack<sink_type, tree_type, size, R...>{sink, tree, count});
+                      for_each_pack<sink_type, tree_type, size, R...>{sink, tree, count},
+                      {.iterations_per_thread = 1});  // One pack keeps the memory busy.
       }
     }
     using dimensions = std::make_integer_sequence<int, N>;
@@ -208,9 +209,9 @@ struct evaluate_parts {
  private:
   template <class Indices, class Body>
   static void launch([[maybe_unused]] const apse_loop_box& box, const Indices& indices,
-                     const Body& body) {
+                     const Body& body, [[maybe_unused]] tuning unless_reducing = {}) {
     if constexpr (sizeof...(R) == 0) {
-      apse::forall(indices, body);
+      apse::forall(indices, unless_reducing, body);
     } else {
       with_targets<R...>(box, [&](global_ptr<R>... targets) {
         apse::forall(indices, apse::into(targets...), body);

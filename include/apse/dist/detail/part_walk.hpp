@@ -3,6 +3,7 @@
 
 #include <apse/dist_loop.h>
 #include <apse/divisor.h>
+#include <apse/global_view.h>
 
 #include <apse/detail/accumulators.hpp>
 #include <apse/detail/compiler.hpp>
@@ -54,8 +55,13 @@ struct skipping_gaps {
   Accumulators& accumulators;
 
   template <class Body>
-  APSE_KERNEL void call(const Body& body, const point<N>& index) {
-    accumulators.call(body, skip.any() ? skip(index) : index);
+  APSE_KERNEL void call(const Body& body, point<N> index) {
+    if (!apse::detail::has_simple_views())
+      return accumulators.call(body, skip.any() ? skip(index) : index);
+    // From this the compiler knows that a neighbour's index has 32 bits too.
+    for (int d = 0; N > 1 && d < N; ++d)
+      index[d] = ((index[d] + APSE_SMALL_INDEX) & (2 * APSE_SMALL_INDEX - 1)) - APSE_SMALL_INDEX;
+    accumulators.call(body, index);
   }
 };
 
@@ -75,10 +81,19 @@ class checking_indices {
 template <class Walk, int N, bool kChecks>
 struct part_walk : Walk {
   static constexpr bool checks_indices = kChecks;
+  static constexpr bool may_be_simple = !kChecks;
   static constexpr bool may_halt = true;
   static constexpr int most_threads = Walk::usual_block_size;
 
-  [[nodiscard]] part_walk half(int which) const { return {Walk::half(which), skip}; }
+  static part_walk of(const apse_loop_box& box) {
+    const apse::domain<N> indices = read_ranges<N>(box.indices);
+    part_walk walk{Walk{indices}, gaps<N>{box}};
+    walk.is_simple = box.has_simple_views != 0 && !walk.skip.any();
+    for (int d = 0; N > 1 && d < N; ++d)
+      walk.is_simple &= indices[d].first() >= -APSE_SMALL_INDEX && indices[d].last() <= APSE_SMALL_INDEX;
+    return walk;
+  }
+  [[nodiscard]] part_walk half(int which) const { return {Walk::half(which), skip, is_simple}; }
 
   template <class Body, class Accumulators>
   void run_on_cpu(const apse_block& block, const Body& body, Accumulators& accumulators) const {
@@ -99,6 +114,7 @@ struct part_walk : Walk {
 #endif
 
   gaps<N> skip;
+  bool is_simple = false;  ///< Otherwise it takes the checked kernel, which can reach any element.
 
  private:
   // Out of line, so that what the views ask of the thread is not asked before it is set.
@@ -127,21 +143,17 @@ inline namespace APSE_DETAIL_COMPILER {
 /// As a local `forall`, where the task is.
 template <int N, bool kChecks, class... R, class Body>
 void run_box(const apse_loop_box& box, const Body& body) {
-  const apse::domain<N> indices = read_ranges<N>(box.indices);
   const apse::detail::loop_site site{tuning{}};
-  using sweep = apse::detail::sweep_walk<N>;
+  using sweep = part_walk<apse::detail::sweep_walk<N>, N, kChecks>;
   if constexpr (sizeof...(R) == 0) {
-    // The usual walk has a thread for each point, and so would take very many launches.
+    // The usual walk has a thread for every few points, and so would take very many launches.
     if constexpr (N > 1) {
-      if (site.limits_blocks())
-        return apse::detail::run_loop(
-            site, part_walk<sweep, N, kChecks>{sweep{indices}, gaps<N>{box}}, body);
+      if (site.limits_blocks()) return apse::detail::run_loop(site, sweep::of(box), body);
     }
-    const auto walk = apse::detail::untuned_walk_over(indices);
-    using plain = std::remove_const_t<decltype(walk)>;
-    apse::detail::run_loop(site, part_walk<plain, N, kChecks>{walk, gaps<N>{box}}, body);
+    using plain = part_walk<apse::detail::plain_walk<N>, N, kChecks>;
+    apse::detail::run_loop(site, plain::of(box), body);
   } else {
-    const part_walk<sweep, N, kChecks> walk{sweep{indices}, gaps<N>{box}};
+    const sweep walk = sweep::of(box);
     with_targets<R...>(box, [&](global_ptr<R>... targets) {
       apse::detail::reduce_to_memory(site, walk, body, targets...);
     });
