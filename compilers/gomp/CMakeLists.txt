@@ -5,7 +5,8 @@ if(NOT APSE_HAS_CUDA OR NOT APSE_LIBGOMP)
 endif()
 
 add_library(apse-gomp MODULE
-  async_queue.cpp device.cpp image.cpp openacc.cpp openmp.cpp plugin.cpp process.cpp queue.cpp)
+  async_queue.cpp device.cpp device_library.cpp image.cpp openacc.cpp openmp.cpp plugin.cpp process.cpp
+  queue.cpp)
 target_include_directories(apse-gomp PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(apse-gomp PRIVATE apse fmt::fmt Threads::Threads ${APSE_LIBGOMP} ${CMAKE_DL_LIBS})
 

@@ -85,6 +85,16 @@ void Device::download(void* to, const void* from, std::size_t bytes) {
   });
 }
 
+void Device::run(const Region& region, const std::function<void()>& launch) {
+  follow_async_queues();
+  apse_event done{};
+  queue.submit([&] {
+    launch();
+    check(apse_event_record(&done));
+  });
+  check_region(region.embedded.name, apse_event_wait(done));
+}
+
 void Device::follow_async_queues() {
   const std::lock_guard lock{mutex_};
   for (AsyncQueue& each : async_queues_) each.precede_synchronous_work();

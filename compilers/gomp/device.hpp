@@ -31,10 +31,9 @@ class Device {
   void download(void* to, const void* from, std::size_t bytes);
   /// Returns once queued.
   void copy(void* to, const void* from, std::size_t bytes);
-
-  /// Comes before synchronous work. Programs that leave out a `wait` work with GCC's own plugin,
-  /// whose queues are blocking streams.
-  void follow_async_queues();
+  /// Calls `launch` within Queue::submit(), and returns when the region has run. Other threads can
+  /// queue work meanwhile.
+  void run(const Region& region, const std::function<void()>& launch);
 
   AsyncQueue& add_queue();
   /// Waits for it first.
@@ -48,6 +47,9 @@ class Device {
   int card = 0;
 
  private:
+  /// Comes before synchronous work. Programs that leave out a `wait` work with GCC's own plugin,
+  /// whose queues are blocking streams.
+  void follow_async_queues();
   void write(std::initializer_list<const void*> ends, std::size_t bytes,
              const std::function<apse_status()>& copy);
 

@@ -3,17 +3,21 @@
 #include <apse/info.h>
 #include <apse/transfer.h>
 
+#include <algorithm>
 #include <span>
 
+#include "compilers/gomp/device_library.hpp"
 #include "compilers/gomp/process.hpp"
 
 namespace apse::gomp {
 namespace {
 
 apse_image* link_modules(const EmbeddedImage& embedded, apse_place gpu) {
+  const std::vector<std::string> modules =
+      with_quick_teams({embedded.modules, embedded.module_count});
   std::vector<apse_image_part> parts;
-  for (const auto& [ptx, bytes] : std::span{embedded.modules, embedded.module_count})
-    parts.push_back({ptx, bytes});
+  parts.reserve(modules.size());
+  for (const std::string& ptx : modules) parts.push_back({ptx.data(), ptx.size()});
   apse_image* image = nullptr;
   check(apse_image_link("of GCC's offloaded regions", parts.data(), parts.size(), gpu, &image));
   return image;

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "compilers/gomp/libgomp.hpp"
-#include "compilers/gomp/team_count.hpp"
 
 namespace apse::gomp {
 
@@ -29,7 +28,6 @@ class Region {
   const apse_place gpu;
   apse_kernel* const kernel;
   const unsigned max_block_threads;
-  TeamCount team_count;
 
  private:
   std::mutex mutex_;

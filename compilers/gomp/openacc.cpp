@@ -100,14 +100,9 @@ extern "C" {
 void GOMP_OFFLOAD_openacc_exec(Region* region, std::size_t count, void** on_host, void** on_device,
                                unsigned* clauses, void* /*mapping*/) {
   do_or_exit([&] {
-    apse_event done{};
-    Device& device = Device::at(region->gpu.sublocale);
-    device.follow_async_queues();
-    device.queue.submit([&] {
+    Device::at(region->gpu.sublocale).run(*region, [&] {
       launch_region(*region, count, on_host, on_device, clauses);
-      check(apse_event_record(&done));
     });
-    check_region(region->embedded.name, apse_event_wait(done));
   });
 }
 

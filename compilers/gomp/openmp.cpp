@@ -4,9 +4,9 @@
 // the table of mapped addresses, memory for the warps' stacks, and the size of one stack. GCC's
 // device library keeps the number of teams in a global variable, so the regions of one device must
 // not overlap. They all go through its one queue.
-#include <apse/future.h>
 #include <apse/memory.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -57,31 +57,13 @@ apse_arg word(const std::uint64_t& value) {
   return {&value, sizeof value, alignof(std::uint64_t), APSE_ARG_VALUE, nullptr};
 }
 
-using Timestamp = std::unique_ptr<apse_timestamp, decltype(&apse_timestamp_destroy)>;
-
-Timestamp timestamp_if(bool is_wanted, apse_place gpu) {
-  apse_timestamp* point = nullptr;
-  if (is_wanted) check(apse_timestamp_record(gpu, &point));
-  return {point, apse_timestamp_destroy};
-}
-
-struct Run {
-  TeamCount::Choice choice;
-  Timestamp begin;
-  Timestamp end;
-  apse_event done{};
-};
-
 /// Within Queue::submit().
-Run queue_run(Region& region, void* addresses, Clauses clauses) {
+void launch_region(Region& region, void* addresses, Clauses clauses) {
   const unsigned threads =
       std::min(clauses.thread_limit != 0 ? clauses.thread_limit : kDefaultThreads,
                region.max_block_threads / kWarpThreads);
   const unsigned most = region.resident_blocks(threads * kWarpThreads);
-  const TeamCount::Choice choice = clauses.num_teams == 0
-                                       ? region.team_count.choose(most)
-                                       : TeamCount::Choice{std::min(clauses.num_teams, most)};
-  unsigned teams = choice.teams;
+  unsigned teams = clauses.num_teams != 0 ? std::min(clauses.num_teams, most) : most;
   const apse_ptr stacks = allocate_stacks(region.gpu, teams, threads);
   const impl::ScopeExit free_stacks{[&] { apse_free(stacks); }};
 
@@ -90,11 +72,7 @@ Run queue_run(Region& region, void* addresses, Clauses clauses) {
   const std::array args{word(table), word(stacks.addr), word(kStackBytes)};
   GOMP_PLUGIN_debug(0, "apse: %s has %u teams of %u threads\n", region.embedded.name, teams,
                     threads);
-  Timestamp begin = timestamp_if(choice.is_timed, region.gpu);
   check(apse_launch(region.kernel, &shape, args.data(), args.size()));
-  Run run{choice, std::move(begin), timestamp_if(choice.is_timed, region.gpu)};
-  check(apse_event_record(&run.done));
-  return run;
 }
 
 }  // namespace
@@ -104,13 +82,8 @@ Run queue_run(Region& region, void* addresses, Clauses clauses) {
 // temporaries that it reads or reuses at once.
 extern "C" void GOMP_OFFLOAD_run(int device, Region* region, void* addresses, void** clauses) {
   do_or_exit([&] {
-    const Run run = Device::at(device).queue.submit(
-        [&] { return queue_run(*region, addresses, read_clauses(clauses)); });
-    check_region(region->embedded.name, apse_event_wait(run.done));
-    if (!run.choice.is_timed) return;
-    double seconds = 0;
-    check(apse_timestamp_elapsed(run.begin.get(), run.end.get(), &seconds));
-    region->team_count.note(run.choice, TeamCount::Seconds{seconds});
+    Device::at(device).run(*region,
+                           [&] { launch_region(*region, addresses, read_clauses(clauses)); });
   });
 }
 

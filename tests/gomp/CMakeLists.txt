@@ -1,14 +1,6 @@
 # Programs that the real GCC 12 compiles for offloading, run through the plugin.
-find_program(APSE_OFFLOAD_GCC ${CMAKE_LIBRARY_ARCHITECTURE}-accel-nvptx-none-gcc-12)
-find_program(APSE_GXX_12 g++-12)
 find_program(APSE_GFORTRAN_12 gfortran-12)
-if(NOT TARGET apse-gomp OR APSE_SANITIZE OR NOT APSE_OFFLOAD_GCC OR NOT APSE_GXX_12 OR NOT APSE_GFORTRAN_12)
-  return()
-endif()
-# The plugin refuses the libgomp of a later GCC, which a system may have beside GCC 12.
-include(CheckLibraryExists)
-check_library_exists(${APSE_LIBGOMP} GOMP_taskwait_depend_nowait "" APSE_LIBGOMP_IS_NEWER)
-if(APSE_LIBGOMP_IS_NEWER)
+if(NOT APSE_HAS_GCC_OFFLOADING OR NOT APSE_GFORTRAN_12)
   return()
 endif()
 
@@ -25,11 +17,10 @@ function(offloading_program source)
     list(APPEND libraries $<TARGET_FILE:${target}> -Wl,-rpath,$<TARGET_FILE_DIR:${target}>)
   endforeach()
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source})
-  # Without -O, GCC would not use a warp's lanes for `simd`. CUDA 13 no longer knows its default card.
+  # Without -O, GCC would not use a warp's lanes for `simd`.
   add_custom_command(OUTPUT ${program} VERBATIM
-    DEPENDS ${source} programs/expect.h ${PROJECT_SOURCE_DIR}/compilers/gomp/team_count.hpp ${ARGN}
-    COMMAND ${compiler_${extension}} ${source} -x none -o ${program} -O1 -f${model}
-            -foffload=nvptx-none -foffload-options=-misa=sm_80 -fcf-protection=none -fno-stack-protector -no-pie
+    DEPENDS ${source} programs/expect.h ${ARGN}
+    COMMAND ${compiler_${extension}} ${source} -x none -o ${program} -O1 -f${model} ${APSE_GCC_OFFLOADING_FLAGS}
             -I${PROJECT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_BINARY_DIR}/include
             -I$<JOIN:${CUDAToolkit_INCLUDE_DIRS},$<SEMICOLON>-I> ${libraries}
     COMMAND_EXPAND_LISTS)
@@ -50,6 +41,15 @@ add_library(apse_newer_libgomp MODULE newer_libgomp.c)
 add_custom_target(apse-gomp-tests ALL DEPENDS ${programs})
 add_dependencies(apse-gomp-tests apse-gomp apse_host_regions apse_newer_libgomp)
 
+add_executable(apse-gomp-library-tests
+  device_library_test.cpp ${PROJECT_SOURCE_DIR}/compilers/gomp/device_library.cpp)
+target_include_directories(apse-gomp-library-tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(apse-gomp-library-tests PRIVATE
+  APSE_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}" APSE_CUDA_TOOLS="${CUDAToolkit_BIN_DIR}")
+target_link_libraries(apse-gomp-library-tests PRIVATE GTest::gtest_main)
+add_dependencies(apse-gomp-library-tests apse-gomp-tests)
+apse_test(gomp.DeviceLibrary apse-gomp-library-tests)
+
 # gomp_test(<name> <back end> RUN <program> [<argument>] [WITH <variable>=<value>...] ...)
 #
 # On the CPU back end the regions' host copies run. The rest is as for apse_output_test().
@@ -62,11 +62,12 @@ function(gomp_test name backend)
     list(PREPEND test_WITH LD_PRELOAD=$<TARGET_FILE:apse_host_regions> OMP_NUM_THREADS=2)
   endif()
   list(POP_FRONT test_RUN program)
+  cmake_path(ABSOLUTE_PATH program BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   # The folders that are there already may hold the real driver.
   set(run [[LD_LIBRARY_PATH=$0$([ -z "$LD_LIBRARY_PATH" ] || echo ":$LD_LIBRARY_PATH") exec env "$@"]])
   apse_output_test(gomp.${name} ENV APSE_BACKEND=${backend} EXIT ${test_EXIT} PRINTS "${test_PRINTS}"
                    RUN sh -c "${run}" $<TARGET_FILE_DIR:apse-gomp> OMP_WAIT_POLICY=passive ${test_WITH}
-                       ${CMAKE_CURRENT_BINARY_DIR}/${program} ${test_RUN})
+                       ${program} ${test_RUN})
 endfunction()
 
 foreach(backend cpu cuda)
@@ -98,6 +99,20 @@ gomp_test(NamesABadSetting auto RUN openmp_c print WITH APSE_SUBLOCALES=many
           PRINTS "${on_the_host}.*no device to offload to.*APSE_SUBLOCALES")
 gomp_test(RefusesANewerLibgomp auto RUN openmp_c print WITH LD_PRELOAD=$<TARGET_FILE:apse_newer_libgomp>
           PRINTS "${on_the_host}.*for the libgomp of GCC 12, .* is newer")
+
+# The programs of the benchmark `compilers` check their own answers.
+if(TARGET apse-bench-gcc)
+  set(figure "[0-9][-+.e0-9]*\n")
+  set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/offload)
+  gomp_test(Benchmark.OpenMP cpu
+            RUN ${folder}/openmp 0.01 trip/808 trip-4-threads/808 trip-32-teams/808 map/1616 triad/1616
+            PRINTS "^${figure}${figure}${figure}${figure}${figure}apse\n$")
+  gomp_test(Benchmark.OpenACC cpu RUN ${folder}/openacc 0.01 trip/808 PRINTS "^${figure}apse\n$")
+  # The stand-in's kernels run no code.
+  gomp_test(Benchmark.SeesAWrongAnswer auto RUN ${folder}/openacc 0.01 trip/808 EXIT 1
+            WITH CUDA_VISIBLE_DEVICES=0 LD_LIBRARY_PATH=$<TARGET_FILE_DIR:apse-gomp>:$<TARGET_FILE_DIR:apse_stand_in>
+            PRINTS "wrong result: expected that every trip")
+endif()
 
 # The stand-in would add its complaints and leaks to the output.
 set(four_cards WITH CUDA_VISIBLE_DEVICES=0,1,2,3 APSE_DEVICE_LIMIT=600MiB

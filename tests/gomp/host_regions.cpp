@@ -177,9 +177,10 @@ apse_status apse_use_stream(apse_place gpu, void* stream) {
 
 apse_status apse_image_link(const char* /*name*/, const apse_image_part* parts, size_t /*count*/,
                             apse_place /*gpu*/, apse_image** out) {
-  const Program& program = *std::ranges::find(
-      known().programs, parts->data,
-      [](const Program& each) -> const void* { return each.embedded->modules->ptx; });
+  const std::string_view first{static_cast<const char*>(parts->data), parts->bytes};
+  const Program& program = *std::ranges::find(known().programs, first, [](const Program& each) {
+    return std::string_view{each.embedded->modules->ptx, each.embedded->modules->bytes};
+  });
   *out = reinterpret_cast<apse_image*>(new LoadedImage{&program, program.initial_values});
   return APSE_OK;
 }

@@ -16,17 +16,10 @@ target_link_libraries(apse-mlir-tests PRIVATE GTest::gtest_main)
 apse_test(mlir.Calls apse-mlir-tests APSE_BACKEND=cpu APSE_SUBLOCALES=2)
 
 # A program that MLIR's own pipeline has lowered.
-find_program(APSE_MLIR_OPT mlir-opt-22)
-find_program(APSE_MLIR_TRANSLATE mlir-translate-22)
-find_program(APSE_LLC llc-22)
-if(NOT (APSE_MLIR_OPT AND APSE_MLIR_TRANSLATE AND APSE_LLC) OR APSE_SANITIZE OR CMAKE_CROSSCOMPILING)
+if(NOT APSE_HAS_MLIR_TOOLS)
   return()
 endif()
-add_custom_command(OUTPUT squares.o DEPENDS squares.mlir VERBATIM
-  COMMAND ${APSE_MLIR_OPT} ${CMAKE_CURRENT_SOURCE_DIR}/squares.mlir -o squares.lowered.mlir
-          "-gpu-lower-to-nvvm-pipeline=cubin-format=isa cubin-chip=sm_75 cubin-features=+ptx80"
-  COMMAND ${APSE_MLIR_TRANSLATE} --mlir-to-llvmir squares.lowered.mlir -o squares.ll
-  COMMAND ${APSE_LLC} -relocation-model=pic -filetype=obj squares.ll -o squares.o)
+apse_lower_mlir(squares)
 mlir_test_program(apse-mlir-squares squares.o host_image_for_ptx.cpp)
 target_link_options(apse-mlir-squares PRIVATE LINKER:--wrap=mgpuModuleLoadJIT)
 

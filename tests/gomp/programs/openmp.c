@@ -109,6 +109,46 @@ static void the_memory_routines_work(int device) {
   EXPECT_EQ(pool_of(device).live_blocks, 0);
 }
 
+/* Their records outgrow a block's shared memory, so some are there and some on the heap. */
+static void teams_of_changing_sizes_nest_and_run_tasks(int device) {
+  long wrong = 0;
+#pragma omp target teams num_teams(40) thread_limit(32) reduction(+ : wrong) device(device)
+  for (int round = 0; round < 12; ++round) {
+    int threads = 0;
+    int inner = 0;
+    int tasks = 0;
+#pragma omp parallel num_threads(round % 3 == 0 ? 32 : round)
+    {
+#pragma omp single
+      threads = omp_get_num_threads();
+#pragma omp parallel num_threads(1)
+#pragma omp atomic
+      ++inner;
+#pragma omp task
+#pragma omp atomic seq_cst
+      ++tasks;
+    }
+    wrong += threads == 0 || inner != threads || tasks != threads;
+  }
+  EXPECT_EQ(wrong, 0);
+}
+
+static void a_barrier_shows_each_thread_the_writes_of_the_others(int device) {
+  enum { kTeams = 200, kMost = 8 };
+  int slots[kTeams][kMost] = {{0}};
+  int stale = 0;
+#pragma omp target teams num_teams(kTeams) map(to : slots) reduction(+ : stale) device(device)
+#pragma omp parallel num_threads(kMost) reduction(+ : stale)
+  for (int round = 1; round <= 10; ++round) {
+    int* const own = slots[omp_get_team_num()];
+    own[omp_get_thread_num()] = round;
+#pragma omp barrier
+    for (int other = 0; other < omp_get_num_threads(); ++other) stale += own[other] != round;
+#pragma omp barrier
+  }
+  EXPECT_EQ(stale, 0);
+}
+
 static void print_or_abort(int aborts) {
   printf("%d device(s)\n", omp_get_num_devices());
 #pragma omp target
@@ -132,6 +172,8 @@ int main(int count, char** arguments) {
     the_memory_routines_work(device);
   }
   an_upload_needs_no_wait_for_other_threads_to_see_it(devices - 1);
+  teams_of_changing_sizes_nest_and_run_tasks(devices - 1);
+  a_barrier_shows_each_thread_the_writes_of_the_others(devices - 1);
   nowait_regions_keep_their_dependences(devices);
   a_nowait_region_returns_an_implicitly_mapped_scalar();
 #pragma omp parallel for num_threads(kThreads)

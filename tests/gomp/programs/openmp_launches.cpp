@@ -3,7 +3,6 @@
 #include <cuda.h>
 #include <omp.h>
 
-#include "compilers/gomp/team_count.hpp"
 #include "expect.h"
 #include "tests/stand_in/driver/control.hpp"
 
@@ -12,8 +11,6 @@ short table[3];
 #pragma omp end declare target
 
 namespace {
-
-using apse::gomp::TeamCount;
 
 constexpr std::uint64_t kStackBytes = 128 * 1024;
 
@@ -67,32 +64,10 @@ void clauses_decide_the_shape_within_the_devices_limits() {
   omp_target_free(ballast, 0);
 }
 
-// On the stand-in nothing takes time, so fewer teams are tried and found no quicker.
-void a_region_with_no_clause_starts_with_a_full_device() {
-  for (const unsigned teams : {528U, 528U, 528U, 132U, 132U, 132U, 528U, 528U}) {
+void a_region_with_no_clause_fills_the_device() {
 #pragma omp target teams
-    table[0] = 1;
-    expect_shape(teams, 8);
-  }
-}
-
-unsigned teams_after(TeamCount& count, int runs, double work) {
-  for (int run = 0; run < runs; ++run) {
-    const TeamCount::Choice choice = count.choose(400);
-    if (choice.is_timed)
-      count.note(choice, TeamCount::Seconds{2e-6 * choice.teams + work / choice.teams});
-  }
-  return count.choose(400).teams;
-}
-
-void the_number_of_teams_follows_the_work() {
-  TeamCount tiny, middling, large;
-  EXPECT_EQ(teams_after(tiny, 20, 0), 25);
-  EXPECT_EQ(teams_after(middling, 20, 0.02), 100);
-  EXPECT_EQ(teams_after(large, 3, 1), 400);
-  EXPECT_EQ(large.choose(400).is_timed, false);
-  EXPECT_EQ(teams_after(tiny, 1, 1), 400);
-  EXPECT_EQ(teams_after(tiny, 20, 0), 400);
+  table[0] = 1;
+  expect_shape(528, 8);
 }
 
 void memory_from_the_driver_can_be_copied() {
@@ -130,6 +105,5 @@ int main() {
   memory_from_the_driver_can_be_copied();
   if (devices > stand_in::kCards) return 0;
   clauses_decide_the_shape_within_the_devices_limits();
-  a_region_with_no_clause_starts_with_a_full_device();
-  the_number_of_teams_follows_the_work();
+  a_region_with_no_clause_fills_the_device();
 }
