@@ -74,13 +74,15 @@ apse_merged_kernels(apse-bench ${kernel_sources})
 if(APSE_HAS_CUDA AND TARGET CUDA::cusparse AND TARGET CUDA::cublas)
   set_source_files_properties(benchmarks/irregular/cg_vendor.cpp PROPERTIES COMPILE_DEFINITIONS
     "APSE_BENCH_CUSPARSE=\"$<TARGET_FILE:CUDA::cusparse>\";APSE_BENCH_CUBLAS=\"$<TARGET_FILE:CUDA::cublas>\"")
-  target_link_libraries(apse-bench PRIVATE ${CMAKE_DL_LIBS})
 endif()
 find_package(OpenMP COMPONENTS CXX)
 if(OpenMP_CXX_FOUND)
   set_source_files_properties(benchmarks/stream/host_triad.cpp PROPERTIES COMPILE_FLAGS ${OpenMP_CXX_FLAGS})
   target_link_libraries(apse-bench PRIVATE ${OpenMP_CXX_LIBRARIES})
 endif()
+
+target_link_libraries(apse-bench PRIVATE ${CMAKE_DL_LIBS})
+add_subdirectory(offload)
 
 if(APSE_HAS_MPI)
   add_executable(apse-footprint footprint.cpp)
