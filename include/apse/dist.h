@@ -73,7 +73,12 @@ enum {
    * For a write of collective replicas, where each locale may give another value: they are compared
    * before they are next read as one. Leave it out for elements that have padding.
    */
-  APSE_DIST_COMPARE_REPLICAS = 4
+  APSE_DIST_COMPARE_REPLICAS = 4,
+  /**
+   * For a loop whose function queues more than kernels. Otherwise all parts' kernels may become one
+   * graph launch, beside which other work runs one part after another.
+   */
+  APSE_DIST_OTHER_WORK = 8
 };
 
 /** Gives the whole of a new array. `flags` are those above, or-ed together, here and below. */

@@ -10,7 +10,8 @@
 #define APSE_HOST_INLINE static inline
 #endif
 
-/** These mark a function of a header that kernels may call too. They keep one copy of a cold one. */
+/** These mark a function of a header that kernels may call too. They keep one copy of a cold one.
+ */
 #if defined(__HIP__)
 #define APSE_INLINE __attribute__((host, device, always_inline)) inline
 #define APSE_COLD_INLINE __attribute__((host, device, noinline)) inline

@@ -7,72 +7,27 @@
 #include "base/first_failure.hpp"
 #include "base/last_error.hpp"
 #include "base/scope_exit.hpp"
-#include "runtime/dist/copy_plans.hpp"
 #include "runtime/dist/part_results.hpp"
 #include "runtime/dist/part_work.hpp"
 #include "runtime/remote/functions.hpp"
 
 namespace apse::impl::distributed {
-namespace {
 
-/// The points of `own` outside `core`, as two boxes for each dimension at most.
-std::vector<Indices> rim_of(const Indices& own, const Indices& core) {
-  if (core.empty()) return {own};
-  std::vector<Indices> boxes;
-  Indices rest = own;
-  for (int d = 0; d < kMaxRank; ++d) {
-    const std::int64_t start = own[d].position_of(core[d].first());
-    for (const range side : {range{start}, range{start + core[d].size(), own[d].size()}}) {
-      rest[d] = own[d].at(side);
-      if (!side.empty()) boxes.push_back(rest);
-    }
-    rest[d] = core[d];
-  }
-  return boxes;
-}
-
-}  // namespace
-
-std::optional<std::size_t> Loop::Operand::part_for(const Layout& loop, std::size_t part) const {
-  const Layout& held = *section.layout;
-  const apse_place where = loop.place(part);
-  if (use == APSE_USE_BY_POSITION) {
-    if (held.is_cut_like(loop)) return part;
-    return loop.has_gaps() ? std::nullopt : held.part_holding(loop.positions_of(part), where, part);
-  }
-  if (use == APSE_USE_ANY_PART || (use == APSE_USE_PART && held.is_replicated()))
-    return held.part_at(where, part);
-  const Indices wanted = loop.indices_of(part);
-  if (held.rank() != loop.rank() || !held.indices().contains(wanted)) return std::nullopt;
-  return held.part_holding(positions_in(held.indices(), wanted), where, part);
-}
-
-apse_global_view Loop::bind(Task& task, const ViewBinder& binder, const View& view,
-                            std::size_t part) const {
-  const apse_place user = layout->place(part);
-  const apse_global_view bound =
-      binder.bind(task, view.section, view.access, view.flags, user, part);
-  // Such a loop cannot halt, and its caller has another way.
-  if (is_built_in &&
-      ((view.access == APSE_WRITE && bound.has_atomics == 0) ||
-       (user.sublocale != APSE_HOST && !task.algorithms.kernels.run_on(user.sublocale)))) {
-    fail(APSE_ERR_UNSUPPORTED, "{} lacks atomics or kernels", place_text(user));
-  }
-  return bound;
-}
-
-LoopShare::LoopShare(Task& task, const Loop& loop, const ViewBinder& binder, Transfers& transfers,
+LoopShare::LoopShare(Task& task, const Loop& loop, LoopPlans& plans, Transfers& transfers,
                      ProxyResources& proxies)
-    : apse_loop_share{}, task_{task}, loop_{loop}, transfers_{transfers} {
-  for (const std::size_t number : loop.parts_on(task.job.locale()))
-    parts_.push_back(plan_part(number, binder, proxies));
-  for (std::size_t lane = 0; lane < parts_.size(); ++lane) add_boxes(lane);
-  for (const Box& box : boxes_) in_order_.push_back(&box);
-  // A GPU's work is only queued, so it goes before that of a host, which takes this thread.
-  std::ranges::stable_sort(in_order_, {}, [&](const apse_loop_box* box) {
-    return std::pair{parts_[static_cast<std::size_t>(box->part)].place.sublocale == APSE_HOST,
-                     static_cast<const Box*>(box)->needs_halos};
-  });
+    : apse_loop_share{},
+      task_{task},
+      loop_{loop},
+      transfers_{transfers},
+      plan_{plans.find(task, loop)} {
+  const std::size_t units = loop.args.size() / sizeof(std::max_align_t) + 1;
+  args_.resize(units * parts_.size());
+  for (std::size_t lane = 0; lane < parts_.size(); ++lane)
+    write_args(parts_[lane], std::as_writable_bytes(std::span{args_}.subspan(lane * units)),
+               proxies);
+  for (Box& box : boxes_) box.args = &args_[static_cast<std::size_t>(box.part) * units];
+  in_order_.reserve(boxes_.size());
+  for (const std::size_t k : plan_->order) in_order_.push_back(&boxes_[k]);
   part_count = std::ssize(parts_);
   box_count = std::ssize(in_order_);
   boxes = in_order_.data();
@@ -90,99 +45,56 @@ LoopShare::~LoopShare() {
   if (results_ != nullptr) ignore_failure([&] { task_.allocator.free(*results_); });
 }
 
-LoopShare::Part LoopShare::plan_part(std::size_t number, const ViewBinder& binder,
-                                     ProxyResources& proxies) {
-  const Layout& layout = *loop_.layout;
-  Part part{.number = number, .place = layout.place(number), .core = layout.indices_of(number)};
-  part.args.resize(loop_.args.size() / sizeof(std::max_align_t) + 1);
-  const std::span args = std::as_writable_bytes(std::span{part.args});
+void LoopShare::write_args(const Part& part, std::span<std::byte> args, ProxyResources& proxies) {
   std::ranges::copy(loop_.args, args.begin());
-  for (const Loop::View& view : loop_.views) {
-    apse_global_view bound = loop_.bind(task_, binder, view, number);
+  for (std::size_t k = 0; k < part.views.size(); ++k) {
+    apse_global_view bound = part.views[k];
     if (bound.queue != 0) {
       if (!proxy_) proxy_.emplace(task_, proxies);
-      proxy_->connect(bound, *view.section.array, part.place.sublocale);
+      proxy_->connect(bound, *loop_.views[k].section.array, part.place.sublocale);
     }
-    part.has_simple_views = part.has_simple_views && bound.is_simple != 0;
-    std::memcpy(&args[view.offset], &bound, sizeof bound);
+    std::memcpy(&args[loop_.views[k].offset], &bound, sizeof bound);
   }
-  for (const Loop::Operand& operand : loop_.operands) {
-    const Section& section = operand.section;
-    const std::size_t held = operand.part_for(layout, number).value();
-    if (operand.use == APSE_USE_BY_POSITION) {
-      const Indices positions = layout.positions_of(number);
-      part.regions.push_back(section.region(positions, held)
-                                 .for_caller(indices_at(section.layout->indices(), positions)));
-      continue;
-    }
-    part.regions.push_back(section.array->part_for_caller(held));
-    if (operand.use != APSE_USE_PART_WITH_HALO) continue;
-    const HaloPlan& plan = halo_plan(*section.array, held);
-    if (plan.incoming.empty()) continue;
-    part.halos.emplace_back(section.array->form.element_bytes, &plan);
-    part.core = intersect(part.core, plan.core);
-  }
-  return part;
 }
 
-void LoopShare::add_boxes(std::size_t lane) {
-  const Part& part = parts_[lane];
-  const Layout& layout = *loop_.layout;
-  Box box{{static_cast<std::int64_t>(lane), {}, {}, part.args.data(), part.regions.data(), nullptr, part.has_simple_views ? 1 : 0},
-          false};
-  const Coordinates cell = layout.cell_of(part.number);
-  for (int d = 0; d < kMaxRank; ++d)
-    box.gaps[d] = layout.axis(d).gaps_of(cell[d], layout.indices()[d]);
-  const auto add = [&](const Indices& indices) {
-    write_indices(indices, box.indices);
-    boxes_.push_back(box);
-  };
-  if (!part.core.empty()) add(part.core);
-  if (part.halos.empty()) return;
-  box.needs_halos = true;
-  std::ranges::for_each(rim_of(layout.indices_of(part.number), part.core), add);
-}
-
-std::optional<int> LoopShare::gpu_to_gather_on() const {
-  const int first = parts_.front().place.sublocale;
-  bool has_others = false;
-  for (const Part& part : parts_) {
-    if (part.place.sublocale == APSE_HOST || !part.halos.empty()) return std::nullopt;
-    has_others = has_others || part.place.sublocale != first;
-  }
-  return has_others ? std::optional{first} : std::nullopt;
-}
-
-void LoopShare::run(void* callers_context, bool will_wait) {
+void LoopShare::run(void* callers_context) {
   if (boxes_.empty()) return;
   context = callers_context;
   wait_for_copies_on_host();
-  // Before a wait the first kernel should start at once, and no event is needed anyway.
-  if (!proxy_) return queue_boxes(!will_wait && !loop_.is_built_in);
+  if (!proxy_) return queue_boxes(plan_->list_gpu);
   proxy_->start();
   FirstFailure of_body;
   const std::uint32_t outer = task_.most_blocks;
-  of_body.attempt([&] { queue_boxes(/*may_gather=*/false); });
+  of_body.attempt([&] { queue_boxes(std::nullopt); });
   task_.most_blocks = outer;
   proxy_->finish();
   of_body.rethrow();
 }
 
-void LoopShare::queue_boxes(bool may_gather) {
-  section_.emplace(task_.timeline, task_.scopes, parts_.size(),
-                   may_gather ? gpu_to_gather_on() : std::nullopt);
+void LoopShare::start_halos(std::size_t lane) {
+  for (const auto& [element_bytes, plan] : parts_[lane].halos) {
+    const RegionCopier copier{transfers_, task_, element_bytes};
+    section_->enter(lane, parts_[lane].place.sublocale);
+    if (plan_->list_gpu) {
+      section_->gather_copies(true);
+      const ScopeExit stop{[&] { section_->gather_copies(false); }};
+      for (const Copy& each : plan->incoming) copier.copy(each);
+    } else {
+      arrivals_.resize(parts_.size());
+      copier.start(plan->incoming, arrivals_[lane]);
+      section_->set_branches_aside();
+    }
+  }
+}
+
+void LoopShare::queue_boxes(std::optional<int> list_gpu) {
+  section_.emplace(task_.timeline, task_.scopes, parts_.size(), list_gpu);
   const ScopeExit close{[&] {
     ignore_failure([&] { end_batch(); });
     section_.reset();
     ignore_failure([&] { note_uses(); });
   }};
-  for (std::size_t lane = 0; lane < parts_.size(); ++lane) {
-    for (const auto& [element_bytes, plan] : parts_[lane].halos) {
-      section_->enter(lane, parts_[lane].place.sublocale);
-      RegionCopier{transfers_, task_, element_bytes}.start(plan->incoming, parts_[lane].arrivals);
-      section_->set_branches_aside();
-    }
-  }
+  for (std::size_t lane = 0; lane < parts_.size(); ++lane) start_halos(lane);
 
   if (loop_.is_built_in) {
     for (const std::int64_t k : range{box_count}) {
@@ -216,13 +128,13 @@ void LoopShare::enter(Task& task, std::int64_t box) {
     fail(APSE_ERR_INVALID, "there is no box {} of {}", box, box_count);
   const auto& next = static_cast<const Box&>(*boxes[box]);
   const auto lane = static_cast<std::size_t>(next.part);
-  Part& part = parts_[lane];
+  const Part& part = parts_[lane];
   if (batched_part_ != next.part) end_batch();
   section_->enter(lane, task.arrive_at(part.place));
   if (proxy_) task.most_blocks = proxy_->most_blocks(part.place.sublocale);
   if (next.needs_halos) {
-    for (const Stamp arrival : part.arrivals.all()) task.timeline.follow(arrival);
-    part.arrivals.clear();
+    for (const Stamp arrival : arrivals_[lane].all()) task.timeline.follow(arrival);
+    arrivals_[lane].clear();
   }
   if (part.place.sublocale == APSE_HOST) {
     task.timeline.synchronize();

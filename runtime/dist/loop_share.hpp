@@ -4,63 +4,29 @@
 #include <apse/dist_loop.h>
 
 #include <cstddef>
-#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "runtime/dist/loop_plan.hpp"
 #include "runtime/dist/region_copier.hpp"
 #include "runtime/dist/request_proxy.hpp"
-#include "runtime/dist/view_binder.hpp"
 #include "runtime/stream/parallel_section.hpp"
 
 namespace apse::impl::distributed {
 
-/// A loop whose arrays have been looked up. It is the same on every locale.
-struct Loop {
-  struct Operand {
-    Section section;
-    apse_operand_use use{};
-    apse_access access{};
-
-    /// The part of the section that serves a part of a loop, if the loop's place has it.
-    [[nodiscard]] std::optional<std::size_t> part_for(const Layout& loop, std::size_t part) const;
-  };
-  struct View {
-    Section section;
-    apse_access access{};
-    std::uint8_t flags = 0;
-    std::size_t offset = 0;  ///< In the arguments.
-  };
-
-  LayoutPtr layout;
-  apse_function function;
-  std::span<const std::byte> args;
-  std::size_t result_bytes;
-  bool runs_each_replica;
-  bool is_built_in;  ///< See PartWork.
-  std::vector<Operand> operands{};
-  std::vector<View> views{};
-
-  [[nodiscard]] std::vector<std::size_t> parts_on(int locale) const {
-    return layout->running_parts(locale, runs_each_replica);
-  }
-  /// For the kernel of one part. Throws APSE_ERR_UNSUPPORTED if that could not use it.
-  apse_global_view bind(Task& task, const ViewBinder& binder, const View& view,
-                        std::size_t part) const;
-};
-
 class LoopShare : public apse_loop_share {
  public:
-  /// Plans the boxes and binds the views. Nothing is queued yet.
-  LoopShare(Task& task, const Loop& loop, const ViewBinder& binder, Transfers& transfers,
+  /// Nothing is queued yet.
+  LoopShare(Task& task, const Loop& loop, LoopPlans& plans, Transfers& transfers,
             ProxyResources& proxies);
   LoopShare(const LoopShare&) = delete;
   LoopShare& operator=(const LoopShare&) = delete;
   ~LoopShare();
 
   /// Calls the loop's function, and returns once its work is queued, or with requests, is done.
-  void run(void* callers_context, bool will_wait);
+  void run(void* callers_context);
   /// See apse_dist_enter().
   void enter(Task& task, std::int64_t box);
 
@@ -69,26 +35,13 @@ class LoopShare : public apse_loop_share {
   comm::Message read_results();
 
  private:
-  struct Part {
-    std::size_t number;
-    apse_place place;
-    std::vector<std::max_align_t> args{};
-    std::vector<apse_region> regions{};
-    Indices core;
-    std::vector<std::pair<std::size_t, const HaloPlan*>>
-        halos{};  ///< With the bytes of an element.
-    StampSet arrivals{};
-    bool has_simple_views = true;
-  };
-  struct Box : apse_loop_box {
-    bool needs_halos;
-  };
+  using Part = LoopPlan::Part;
+  using Box = LoopPlan::Box;
 
-  Part plan_part(std::size_t number, const ViewBinder& binder, ProxyResources& proxies);
-  void add_boxes(std::size_t lane);
-  [[nodiscard]] std::optional<int> gpu_to_gather_on() const;
+  void write_args(const Part& part, std::span<std::byte> args, ProxyResources& proxies);
   void wait_for_copies_on_host();
-  void queue_boxes(bool may_gather);
+  void start_halos(std::size_t lane);
+  void queue_boxes(std::optional<int> list_gpu);
   void call_function();
   void end_batch();
   void note_uses();
@@ -99,8 +52,11 @@ class LoopShare : public apse_loop_share {
   const Loop& loop_;
   Transfers& transfers_;
   std::optional<RequestProxy> proxy_;  ///< If the kernels may send requests.
-  std::vector<Part> parts_;
-  std::deque<Box> boxes_;  ///< In the order of the parts.
+  const std::shared_ptr<const LoopPlan> plan_;
+  const std::vector<Part>& parts_ = plan_->parts;
+  std::vector<Box> boxes_ = plan_->boxes;
+  std::vector<std::max_align_t> args_;  ///< A copy for each part.
+  std::vector<StampSet> arrivals_;      ///< Of each part's halos, if they come as branches.
   std::vector<const apse_loop_box*> in_order_;
   Block* results_ = nullptr;
   std::optional<ParallelSection> section_;

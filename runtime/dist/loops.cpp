@@ -129,21 +129,25 @@ Loops::Loops(Job& job, Directory& directory, Coherence& coherence, Assignments& 
   });
   offer_share(job, service::kRunLoop, [this](Task& task, comm::Unpacker fields) {
     const Loop loop = unpack(task, fields);
-    LoopShare share{task, loop, binder_, transfers_, proxies_};
-    share.run(nullptr, /*will_wait=*/true);
+    LoopShare share{task, loop, plans_, transfers_, proxies_};
+    share.run(nullptr);
     return share.read_results();
   });
 }
 
 apse_loop_results Loops::run(Task& task, const apse_loop_info& info, bool is_built_in) {
-  if ((info.flags &
-       ~std::uint64_t{APSE_DIST_WAIT | APSE_DIST_EACH_REPLICA | APSE_DIST_COMPARE_REPLICAS}) != 0)
+  if ((info.flags & ~std::uint64_t{APSE_DIST_WAIT | APSE_DIST_EACH_REPLICA |
+                                   APSE_DIST_COMPARE_REPLICAS | APSE_DIST_OTHER_WORK}) != 0)
     fail(APSE_ERR_INVALID, "the flags {:#x} are unknown", info.flags);
   if (info.result_bytes > MiB) fail(APSE_ERR_LIMIT, "a result has {} bytes", info.result_bytes);
   const std::span operands = operands_of(info);
-  Loop loop{
-      required(info.layout, "layout").shared,     info.function, args_of(info), info.result_bytes,
-      (info.flags & APSE_DIST_EACH_REPLICA) != 0, is_built_in};
+  Loop loop{required(info.layout, "layout").shared,
+            info.function,
+            args_of(info),
+            info.result_bytes,
+            (info.flags & APSE_DIST_EACH_REPLICA) != 0,
+            is_built_in,
+            !is_built_in && (info.flags & APSE_DIST_OTHER_WORK) == 0};
   Operation operation{job_, task, loop.layout->is_collective(),
                       [&] { return purpose_of_loop(loop, operands); }};
   if (loop.layout->running_locales(loop.runs_each_replica) != std::vector{task.job.locale()})
@@ -164,7 +168,7 @@ apse_loop_results Loops::run(Task& task, const apse_loop_info& info, bool is_bui
   ScopeExit wait_anyway{[&] {
     if (will_wait) ignore_failure([&] { task.timeline.synchronize(); });
   }};
-  const apse_loop_results results = run_shares(task, operation, loop, info.context, will_wait);
+  const apse_loop_results results = run_shares(task, operation, loop, info.context);
   wait_anyway.dismiss();
   ScopeExit drop_results{[&] {
     if (results.block.addr != 0)
@@ -208,6 +212,7 @@ void Loops::pack(const Loop& loop, int caller, comm::Packer& out) {
   out.put(loop.result_bytes)
       .put(loop.runs_each_replica)
       .put(loop.is_built_in)
+      .put(loop.has_only_kernels)
       .put_list(std::span{std::as_const(operands)});
 }
 
@@ -217,6 +222,7 @@ Loop Loops::unpack(Task& task, comm::Unpacker fields) {
             fields.get<apse_function>(),
             fields.get_bytes(),
             fields.get<std::size_t>(),
+            fields.get<bool>(),
             fields.get<bool>(),
             fields.get<bool>()};
   look_up(task, loop, fields.get_list<apse_operand>());
@@ -306,14 +312,14 @@ void Loops::fetch(Task& task, Operation& operation, Loop& loop,
 }
 
 apse_loop_results Loops::run_shares(Task& task, Operation& operation, const Loop& loop,
-                                    void* context, bool will_wait) {
+                                    void* context) {
   const int own = task.job.locale();
   const std::vector<int> locales = loop.layout->running_locales(loop.runs_each_replica);
   const bool is_alone = !operation.is_shared() && locales == std::vector{own};
   apse_loop_results results{};
   const auto run_here = [&] {
-    LoopShare share{task, loop, binder_, transfers_, proxies_};
-    share.run(context, will_wait || !is_alone);
+    LoopShare share{task, loop, plans_, transfers_, proxies_};
+    share.run(context);
     if (!is_alone) return share.read_results();
     results = share.take_results();
     return comm::Message{};

@@ -39,8 +39,7 @@ class Loops {
   void use_replicas(Task& task, const Loop& loop, std::uint64_t flags);
   std::vector<Exchange> ready_halos(Task& task, const Loop& loop);
   void fetch(Task& task, Operation& operation, Loop& loop, std::list<OwnedArray>& temporaries);
-  apse_loop_results run_shares(Task& task, Operation& operation, const Loop& loop, void* context,
-                               bool will_wait);
+  apse_loop_results run_shares(Task& task, Operation& operation, const Loop& loop, void* context);
   void note_writes(Task& task, const Loop& loop);
 
   Job& job_;
@@ -48,6 +47,7 @@ class Loops {
   Coherence& coherence_;
   Assignments& assignments_;
   const ViewBinder& binder_;
+  LoopPlans plans_{binder_};
   Transfers& transfers_;
   ProxyResources& proxies_;
 };

@@ -61,7 +61,7 @@ std::optional<Stamp> Launcher::run(const gpu::Launch& launch) {
       timeline.counters.count_launch(stream.gpu);
     };
     const Stamp stamp = timeline.may_gather() && launch.can_be_copied()
-                            ? timeline.gather_launch(timeline.here(), queue)
+                            ? timeline.gather(timeline.here(), Work::kernel, queue)
                             : timeline.submit(timeline.here(), Work::kernel, queue);
     for (const apse_arg& arg : launch.args)
       note_host_pointees(context_.pools, Range::of(address_of(arg.data), arg.bytes), stamp);

@@ -9,6 +9,7 @@ namespace {
 
 /// So that the GPU is not kept idle while a long batch is gathered.
 constexpr std::size_t kMostDeferredLaunches = 32;
+constexpr std::size_t kMostLaunchesInSteps = 256;
 
 std::uint32_t pattern_of(std::uint32_t word, std::size_t width) {
   return width == 1   ? (word & 0xffU) * 0x01010101U
@@ -114,7 +115,10 @@ void DeferredCommands::queue_launch(gpu::Stream capture, const gpu::Launch& laun
                 {launch.function, launch.shape, launch.args});
   kinds_.push_back(kind);
   if (submitter_.listener != nullptr) labels_.push_back(std::move(label));
-  if (kinds_.size() == kMostDeferredLaunches) flush();
+  // The rest of a step would have to wait for what is flushed.
+  if (kinds_.size() >=
+      (capture.step == gpu::Step::beside ? kMostLaunchesInSteps : kMostDeferredLaunches))
+    flush();
 }
 
 }  // namespace apse::impl

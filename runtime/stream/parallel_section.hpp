@@ -26,6 +26,10 @@ class ParallelSection {
   /// Moves the task to a sublocale, where its next operations continue that sequence. The branches
   /// that the current one has begun become a part of that.
   void enter(std::size_t sequence, int sublocale);
+  /// Whether copies between peers go into the list too, as kernels.
+  void gather_copies(bool does) {
+    if (scope_.gathering) scope_.gathering->takes_copies = does;
+  }
   /// Leaves those branches to run beside all sequences instead.
   void set_branches_aside();
   /// Ends the section, with the branches that were begun in it. Waits only for those that a host

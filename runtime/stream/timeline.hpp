@@ -19,6 +19,7 @@ struct Gathering {
   int list_gpu;
   int sequence_gpu;  ///< Whose launches may run beside those of other GPUs.
   bool may_join_step = false;
+  bool takes_copies = false;
 };
 
 /// Operations that take effect one after the other, on whichever GPUs: the task's own, those of a
@@ -95,6 +96,7 @@ class Timeline {
   /// Queues `operation(gpu::Stream)`, which gives gpu::Commands. In a batch they may be deferred.
   template <class Operation>
   Stamp submit(int gpu, Work work, Operation operation) {
+    if (may_gather() && scope_->gathering->takes_copies) return gather(gpu, work, operation);
     if (batches_ == 0 || has_native_streams || scope_->recorder != nullptr)
       return submit_directly(gpu, work, operation);
     const auto capture = [&](DeferredCommands& deferred) {
@@ -107,12 +109,12 @@ class Timeline {
   }
   /// If so, this may take the place of submit() for one launch whose arguments can be copied.
   template <class Operation>
-  Stamp gather_launch(int gpu, Operation operation) {
+  Stamp gather(int gpu, Work work, Operation operation) {
     const auto capture = [&](DeferredCommands& deferred) {
-      operation(in_step(deferred.capture(submitter(), /*is_kernel=*/true), gpu));
+      operation(in_step(deferred.capture(submitter(), work == Work::kernel), gpu));
     };
-    return advance_in_step(launch_stream(gpu).defer(scope_->frontier.all(), Work::kernel, capture),
-                           Work::kernel, gpu);
+    return advance_in_step(launch_stream(gpu).defer(scope_->frontier.all(), work, capture), work,
+                           gpu);
   }
   /// Likewise for `what` can be neither deferred nor recorded.
   template <class Operation>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/first_failure.hpp"
+#include "base/units.hpp"
 #include "gpu/built_in_kernels.hpp"
 #include "runtime/transfer/box.hpp"
 
@@ -10,6 +11,9 @@ namespace apse::impl {
 /// Thread-safe. Its launches finish before it is destroyed.
 class BoxCommands {
  public:
+  /// In a step of a list, a copy between GPUs of up to this size is always a kernel.
+  static constexpr std::size_t kMostBytesInStep = MiB;
+
   BoxCommands(gpu::Backend& backend, int gpu_count);
 
   /// False if the library has no code that suits this GPU.
@@ -19,7 +23,11 @@ class BoxCommands {
   /// overlap. A failure that may have left part of the slice queued goes to `refusal`.
   void queue(gpu::Stream stream, const Box& box, Slice slice, gpu::Direction direction,
              FirstFailure& refusal) const {
-    if (box.rank > 0) return queue_strided(stream, box, slice, direction, refusal);
+    const bool is_short_in_step = stream.step != gpu::Step::none &&
+                                  slice.bytes <= kMostBytesInStep &&
+                                  direction == gpu::Direction::on_device && has_kernels(stream.gpu);
+    if (box.rank > 0 || is_short_in_step)
+      return queue_strided(stream, box, slice, direction, refusal);
     backend_.copy(stream, box.dst + slice.first, box.src + slice.first, slice.bytes, direction);
   }
 

@@ -60,6 +60,10 @@ class Copier {
   /// Makes the scope follow the copies of any task that use `memory` in these ways.
   void follow_uses(const Located& memory, Access accesses);
 
+  /// Whether a kernel on one GPU can copy from another.
+  [[nodiscard]] bool can_copy_by_kernel(int to, int from) const {
+    return pools_.are_peers(to, from) && box_commands_.has_kernels(to);
+  }
   /// Whether a copy would keep the CPU waiting or busy for more than a moment.
   [[nodiscard]] static bool occupies_the_cpu(const Located& dst, const Located& src,
                                              std::size_t bytes);

@@ -76,9 +76,7 @@ TEST_F(GlobalRequests, AllViewsOfAnArrayTakeTheSameRoute) {
 TEST(WaitingKernels, StayWithinTheirBlocksInEveryDimension) {
   const detail::grid_hints hints{128, 0, 65, 132, 65};
   for (const domain<2>& points : {domain{2048, 2048}, domain{16, 1'000'000}, domain{100'000, 3}}) {
-    const apse_shape tiled = detail::tile_walk<2>{points}.lay_out(hints);
-    EXPECT_LE(tiled.grid[0] * tiled.grid[1], 65U);
-    detail::point_walk<2> plain{points};
+    detail::tile_walk<2> plain{points};
     apse_shape shape = plain.lay_out(hints);
     for (; plain.needs_halving(); shape = plain.lay_out(hints)) plain = plain.half(1);
     EXPECT_LE(shape.grid[0] * shape.grid[1], 65U);

@@ -74,12 +74,25 @@ TEST_F(Loops, ThinDomainsAndThoseWithMoreRowsThanAGridRunWhole) {
   });
 }
 
+TEST_F(Loops, ThoseLongEnoughForSeveralPointsAThreadRunWhole) {
+  if (runs_on_cpu() || is_slow_run()) GTEST_SKIP() << "only a GPU has such shapes";
+  on(gpu(), [] {
+    expect_one_visit_each(domain{range{-7, 9'000'001}});
+    expect_one_visit_each(domain{range{9'000'001}}, tuning{0, 8});
+    expect_one_visit_each(domain{range{18'000'001}.by(2)}, tuning{0, 8});
+    expect_one_visit_each(domain{range{-3, 3001}.by(2), 2999});
+    expect_one_visit_each(domain{3, 1'000'003});
+    expect_one_visit_each(domain{1'000'003, 3});
+    expect_one_visit_each(domain{range{1, 404}.by(3), 131, range{-1, 258}});
+  });
+}
+
 TEST(Grids, ADomainThatNoneCoversIsHalvedUntilEachPieceFits) {
   const auto points_in_pieces = [](const domain<3>& indices) {
     Index points = 0;
-    std::vector pending{detail::point_walk<3>{indices}};
+    std::vector pending{detail::tile_walk<3>{indices}};
     while (!pending.empty()) {
-      detail::point_walk<3> walk = pending.back();
+      detail::tile_walk<3> walk = pending.back();
       pending.pop_back();
       const apse_shape shape = walk.lay_out({128, 0, 1000, 1});
       if (walk.needs_halving()) {
@@ -89,7 +102,8 @@ TEST(Grids, ADomainThatNoneCoversIsHalvedUntilEachPieceFits) {
       EXPECT_LE(shape.grid[1], 65'535U);
       EXPECT_GE(std::uint64_t{shape.grid[0]} * shape.block[0], walk.space.width());
       EXPECT_GE(std::uint64_t{shape.grid[1]} * shape.block[1], walk.rows);
-      points += Index{walk.rows} * walk.columns;
+      EXPECT_GE(std::uint64_t{walk.rows} * walk.rounds * walk.columns, walk.space.size());
+      points += walk.space.indices().size();
     }
     return points;
   };

@@ -63,8 +63,9 @@ class index_space {
 
   /// Moves the first index on. Past the end it may wrap round.
   APSE_KERNEL void advance(point<N>& index, std::uint64_t positions) const {
-    index[0] = static_cast<std::int64_t>(static_cast<std::uint64_t>(index[0]) +
-                                         positions * static_cast<std::uint64_t>(indices_[0].stride()));
+    index[0] =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(index[0]) +
+                                  positions * static_cast<std::uint64_t>(indices_[0].stride()));
   }
 
   /// The positions of one CPU block's equal share.

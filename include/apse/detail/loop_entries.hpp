@@ -135,8 +135,8 @@ inline constexpr int no_launch_bounds = APSE_MAX_BLOCK_THREADS;
 /// Its assumptions remove the views' checks. With bounds, the compiler spends fewer registers on
 /// the rare paths of global views.
 template <class Walk, class Passed, class... Outputs>
-__global__ void __launch_bounds__(Walk::may_be_simple ? Walk::most_threads : no_launch_bounds) device_loop(const Walk walk, const Passed body, apse_halt_record* record,
-                            Outputs*... outputs) {
+__global__ void __launch_bounds__(Walk::may_be_simple ? Walk::most_threads : no_launch_bounds)
+    device_loop(const Walk walk, const Passed body, apse_halt_record* record, Outputs*... outputs) {
   const unsigned depth = gridDim.z;
   const unsigned layer = blockIdx.z;
   __builtin_assume(depth == 1);

@@ -122,7 +122,8 @@ class APSE_DETAIL_PER_LIBRARY loop_kernel {
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
       info.find_device_code = find_loop_code;
-      info.context = reinterpret_cast<void*>(finder_of_device_entry<kChecks, Walk, Body, Outputs...>());
+      info.context =
+          reinterpret_cast<void*>(finder_of_device_entry<kChecks, Walk, Body, Outputs...>());
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
       if constexpr (Walk::starts_early) info.flags |= APSE_KERNEL_STARTS_EARLY;

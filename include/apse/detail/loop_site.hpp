@@ -67,7 +67,8 @@ class loop_site {
       const std::uint64_t in_all = limits_blocks() ? site_.most_blocks : UINT64_MAX;
       shape = walk.lay_out({static_cast<std::uint32_t>(threads),
                             static_cast<std::uint64_t>(options_.iterations_per_thread),
-                            std::min(limits.on_gpu, in_all), std::max(site_.width, 1U), in_all, Walk::may_halt, has_few_arrays});
+                            std::min(limits.on_gpu, in_all), std::max(site_.width, 1U), in_all,
+                            Walk::may_halt, has_few_arrays});
     }
     shape.shared_bytes = Walk::shared_bytes;
     walk.block_count = shape.grid[0];

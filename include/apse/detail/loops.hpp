@@ -80,7 +80,8 @@ void run_on_host(const Walk& walk, const apse_shape& shape, const Body& body, Ou
 template <class Walk, class Body>
 void run_loop(const loop_site& site, Walk walk, const Body& body) {
   if (walk.space.size() == 0) return;
-  const apse_shape shape = site.lay_out(walk, limits_of_plain_loops, sizeof(Body) <= bytes_of_two_views);
+  const apse_shape shape =
+      site.lay_out(walk, limits_of_plain_loops, sizeof(Body) <= bytes_of_two_views);
   if constexpr (can_be_halved<Walk>) {
     if (walk.needs_halving()) {
       run_loop(site, walk.half(0), body);

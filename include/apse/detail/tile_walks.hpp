@@ -58,7 +58,8 @@ struct tile_walk : walk<N> {
     const std::uint64_t length = space.extent(0);
     const std::uint64_t wanted = hints.per_thread > 0 ? hints.per_thread : usual_rounds(hints);
     rounds = static_cast<std::uint32_t>(std::min({wanted, length, most_rounds}));
-    const std::uint64_t starts = divide_up(length, rounds) * (space.size() / space.width() / length);
+    const std::uint64_t starts =
+        divide_up(length, rounds) * (space.size() / space.width() / length);
     const tiling tiles{starts, space.width(), hints.threads};
     is_too_wide = tiles.across > hints.most_blocks;
     is_too_tall = tiles.down > tiles.most_bands(hints);

@@ -80,7 +80,8 @@ void require_rows(const domain<N>& indices, const point<N>& pitches) {
 }
 
 template <int N>
-[[noreturn, gnu::cold, gnu::noinline]] APSE_KERNEL void refuse_index(domain<N> indices, point<N> index) {
+[[noreturn, gnu::cold, gnu::noinline]] APSE_KERNEL void refuse_index(domain<N> indices,
+                                                                     point<N> index) {
   halt(0, "view: index ", index, " is out of range for ", indices);
 }
 

@@ -137,6 +137,8 @@ struct run_kernels;
 
 template <int N, bool kChecks, class... Slices, class... R>
 struct run_kernels<N, kChecks, void(Slices...), R...> {
+  static constexpr std::uint64_t flags = 0;
+
   template <class Binder>
   static auto prepare(const Binder& bind, const apse_loop_box& box) {
     return call_with_parts<Slices...>(bind, box);
@@ -149,6 +151,8 @@ struct run_kernels<N, kChecks, void(Slices...), R...> {
 
 template <int N, class... Slices>
 struct visit_boxes {
+  static constexpr std::uint64_t flags = APSE_DIST_OTHER_WORK;
+
   template <class Body>
   static const Body& prepare(const Body& body, const apse_loop_box& /*box*/) {
     return body;
@@ -187,7 +191,7 @@ loop_results<R...> loop_on_parts(const domain<N>& points, const std::tuple<Opera
   const std::array operands = operands_of<Closure, Leading, Operands...>::raw(
       arrays, std::index_sequence_for<Operands...>{});
   const std::uint64_t flags =
-      append != nullptr ? APSE_DIST_WAIT : APSE_DIST_WAIT | APSE_DIST_EACH_REPLICA;
+      Steps::flags | (append != nullptr ? APSE_DIST_WAIT : APSE_DIST_WAIT | APSE_DIST_EACH_REPLICA);
   try {
     return loop_call<Steps, Closure, R...>::run(points.layout(), operands, flags, closure, append);
   } catch (const error& failure) {
@@ -269,7 +273,7 @@ void forall(const domain<N>& points, const detail::operand_list<kChecks, Operand
 }
 
 /// Runs `body(box, views...)` at each part's place, for loops and library calls of your own. With
-/// a with_halo() array a part comes as several boxes, those at its rim last.
+/// a with_halo() array a part may come as several boxes, those at its rim last.
 template <int N, bool kChecks, class... Operands, class Body>
 void for_each_part(const domain<N>& points,
                    const detail::operand_list<kChecks, Operands...>& arrays, const Body& body) {

@@ -37,7 +37,8 @@ inline const bool atomics_are_declared = has_atomics<T, N> = true;
 template <int N>
 [[noreturn, gnu::cold, gnu::noinline]] APSE_KERNEL void refuse_access(bool is_bound, point<N> index,
                                                                       apse::domain<N> indices) {
-  if (is_bound) apse::detail::halt(0, "global view: index ", index, " is out of range for ", indices);
+  if (is_bound)
+    apse::detail::halt(0, "global view: index ", index, " is out of range for ", indices);
   apse::detail::halt(0,
                      "global view: a kernel can use one only in a forall over a distributed "
                      "domain, whose outer lambda captures it by value; for one GPU, loop over "
@@ -75,8 +76,8 @@ template <int N>
   for (int d = 0; d < N; ++d) {
     index.each[d] -= static_cast<word>(axes[d].first);
     const std::uint32_t cell = apse_axis_bisect(&axes[d], index.each[d]);
-    index.each[d] -=
-        static_cast<word>(static_cast<const std::uint64_t*>(apse_global_pointer(axes[d].list))[cell]);
+    index.each[d] -= static_cast<word>(
+        static_cast<const std::uint64_t*>(apse_global_pointer(axes[d].list))[cell]);
     number += cell * static_cast<std::uint32_t>(axes[d].part_step);
   }
   const apse_global_part& part = static_cast<const apse_global_part*>(
@@ -206,7 +207,8 @@ struct element {
     const apse::domain<N> all = read_ranges<N>(view.slice.selection.ranges);
     require(view.is_simple != 0, apse::detail::has_index</*kIsDense=*/true>(all, index));
     simple_index<N> narrow{};
-    for (int d = 0; d < N; ++d) narrow.each[d] = static_cast<typename simple_index<N>::word>(index[d]);
+    for (int d = 0; d < N; ++d)
+      narrow.each[d] = static_cast<typename simple_index<N>::word>(index[d]);
     return search_blocks(view.table, static_cast<std::uint32_t>(view.first_part), narrow);
   }
 

@@ -90,7 +90,8 @@ struct part_walk : Walk {
     part_walk walk{Walk{indices}, gaps<N>{box}};
     walk.is_simple = box.has_simple_views != 0 && !walk.skip.any();
     for (int d = 0; N > 1 && d < N; ++d)
-      walk.is_simple &= indices[d].first() >= -APSE_SMALL_INDEX && indices[d].last() <= APSE_SMALL_INDEX;
+      walk.is_simple &=
+          indices[d].first() >= -APSE_SMALL_INDEX && indices[d].last() <= APSE_SMALL_INDEX;
     return walk;
   }
   [[nodiscard]] part_walk half(int which) const { return {Walk::half(which), skip, is_simple}; }

@@ -1,0 +1,184 @@
+#include "runtime/dist/loop_plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
+#include <utility>
+
+#include "runtime/dist/copy_plans.hpp"
+
+namespace apse::impl::distributed {
+namespace {
+
+constexpr std::size_t kMostPlans = 256;
+
+/// The points of `own` outside `core`, as two boxes for each dimension at most.
+std::vector<Indices> rim_of(const Indices& own, const Indices& core) {
+  if (core.empty()) return {own};
+  std::vector<Indices> boxes;
+  Indices rest = own;
+  for (int d = 0; d < kMaxRank; ++d) {
+    const std::int64_t start = own[d].position_of(core[d].first());
+    for (const range side : {range{start}, range{start + core[d].size(), own[d].size()}}) {
+      rest[d] = own[d].at(side);
+      if (!side.empty()) boxes.push_back(rest);
+    }
+    rest[d] = core[d];
+  }
+  return boxes;
+}
+
+LoopPlan::Part plan_part(Task& task, const Loop& loop, const ViewBinder& binder,
+                         std::size_t number) {
+  const Layout& layout = *loop.layout;
+  LoopPlan::Part part{number, layout.place(number), layout.indices_of(number)};
+  for (const Loop::View& view : loop.views)
+    part.views.push_back(loop.bind(task, binder, view, number));
+  for (const Loop::Operand& operand : loop.operands) {
+    const Section& section = operand.section;
+    const std::size_t held = operand.part_for(layout, number).value();
+    if (operand.use == APSE_USE_BY_POSITION) {
+      const Indices positions = layout.positions_of(number);
+      part.regions.push_back(section.region(positions, held)
+                                 .for_caller(indices_at(section.layout->indices(), positions)));
+      continue;
+    }
+    part.regions.push_back(section.array->part_for_caller(held));
+    if (operand.use != APSE_USE_PART_WITH_HALO) continue;
+    const HaloPlan& plan = halo_plan(*section.array, held);
+    if (plan.incoming.empty()) continue;
+    part.halos.emplace_back(section.array->form.element_bytes, &plan);
+    part.core = intersect(part.core, plan.core);
+  }
+  return part;
+}
+
+/// Whether a GPU's part needs nothing but kernels there.
+bool can_be_gathered(const Task& task, const LoopPlan::Part& part) {
+  const int gpu = part.place.sublocale;
+  if (gpu == APSE_HOST) return false;
+  std::size_t bytes = 0;
+  for (const auto& [element_bytes, plan] : part.halos) {
+    for (const Copy& copy : plan->incoming) {
+      const apse_place from = copy.from.first.place;
+      // Within a part the two ends may interleave, and the copy then goes through a buffer.
+      if (from.locale != part.place.locale || from.sublocale == APSE_HOST ||
+          from.sublocale == gpu || !task.copier.can_copy_by_kernel(gpu, from.sublocale))
+        return false;
+      bytes += copy.to.count() * element_bytes;
+    }
+  }
+  // So few arrive sooner than the rim could be launched apart from the core.
+  return bytes <= BoxCommands::kMostBytesInStep;
+}
+
+/// All that a plan depends on. No array ever gets the id of another.
+std::vector<std::uint64_t> key_of(const Loop& loop) {
+  std::vector<std::uint64_t> key{static_cast<std::uint64_t>(loop.layout->key()),
+                                 loop.runs_each_replica ? 1U : 0U, loop.is_built_in ? 1U : 0U,
+                                 loop.has_only_kernels ? 1U : 0U, loop.views.size()};
+  const auto add = [&](const Section& section, int use, int access) {
+    static_assert(std::has_unique_object_representations_v<apse_dist_slice>);
+    const auto words =
+        std::bit_cast<std::array<std::uint64_t, sizeof(apse_dist_slice) / 8>>(section.for_caller());
+    key.insert(key.end(), words.begin(), words.end());
+    key.push_back(static_cast<std::uint64_t>(use << 8 | access));
+  };
+  for (const Loop::View& view : loop.views) add(view.section, view.flags, view.access);
+  for (const Loop::Operand& operand : loop.operands)
+    add(operand.section, operand.use, operand.access);
+  return key;
+}
+
+}  // namespace
+
+std::optional<std::size_t> Loop::Operand::part_for(const Layout& loop, std::size_t part) const {
+  const Layout& held = *section.layout;
+  const apse_place where = loop.place(part);
+  if (use == APSE_USE_BY_POSITION) {
+    if (held.is_cut_like(loop)) return part;
+    return loop.has_gaps() ? std::nullopt : held.part_holding(loop.positions_of(part), where, part);
+  }
+  if (use == APSE_USE_ANY_PART || (use == APSE_USE_PART && held.is_replicated()))
+    return held.part_at(where, part);
+  const Indices wanted = loop.indices_of(part);
+  if (held.rank() != loop.rank() || !held.indices().contains(wanted)) return std::nullopt;
+  return held.part_holding(positions_in(held.indices(), wanted), where, part);
+}
+
+apse_global_view Loop::bind(Task& task, const ViewBinder& binder, const View& view,
+                            std::size_t part) const {
+  const apse_place user = layout->place(part);
+  const apse_global_view bound =
+      binder.bind(task, view.section, view.access, view.flags, user, part);
+  // Such a loop cannot halt, and its caller has another way.
+  if (is_built_in &&
+      ((view.access == APSE_WRITE && bound.has_atomics == 0) ||
+       (user.sublocale != APSE_HOST && !task.algorithms.kernels.run_on(user.sublocale)))) {
+    fail(APSE_ERR_UNSUPPORTED, "{} lacks atomics or kernels", place_text(user));
+  }
+  return bound;
+}
+
+LoopPlan::LoopPlan(Task& task, const Loop& loop, const ViewBinder& binder) {
+  for (const std::size_t number : loop.parts_on(task.job.locale()))
+    parts.push_back(plan_part(task, loop, binder, number));
+  const auto gpu_of = [](const Part& part) { return part.place.sublocale; };
+  if (loop.has_only_kernels &&
+      std::ranges::adjacent_find(parts, std::not_equal_to{}, gpu_of) != parts.end() &&
+      std::ranges::all_of(parts, [&](const Part& part) { return can_be_gathered(task, part); })) {
+    list_gpu = gpu_of(parts.front());
+  }
+  for (std::size_t lane = 0; lane < parts.size(); ++lane) add_boxes(*loop.layout, lane);
+  order.resize(boxes.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  // A GPU's work is only queued, so it goes before that of a host, which takes this thread.
+  std::ranges::stable_sort(order, {}, [&](std::size_t k) {
+    return std::pair{gpu_of(parts[static_cast<std::size_t>(boxes[k].part)]) == APSE_HOST,
+                     boxes[k].needs_halos};
+  });
+}
+
+void LoopPlan::add_boxes(const Layout& layout, std::size_t lane) {
+  const Part& part = parts[lane];
+  const bool is_simple = std::ranges::all_of(part.views, &apse_global_view::is_simple);
+  Box box{{static_cast<std::int64_t>(lane),
+           {},
+           {},
+           nullptr,
+           part.regions.data(),
+           nullptr,
+           is_simple ? 1 : 0},
+          false};
+  const Coordinates cell = layout.cell_of(part.number);
+  for (int d = 0; d < kMaxRank; ++d)
+    box.gaps[d] = layout.axis(d).gaps_of(cell[d], layout.indices()[d]);
+  const auto add = [&](const Indices& indices) {
+    write_indices(indices, box.indices);
+    boxes.push_back(box);
+  };
+  const Indices all = layout.indices_of(part.number);
+  const Indices& first = list_gpu ? all : part.core;
+  if (!first.empty()) add(first);
+  if (part.halos.empty() || list_gpu) return;
+  box.needs_halos = true;
+  std::ranges::for_each(rim_of(all, part.core), add);
+}
+
+std::shared_ptr<const LoopPlan> LoopPlans::find(Task& task, const Loop& loop) {
+  const auto make = [&] { return std::make_shared<const LoopPlan>(task, loop, binder_); };
+  // Binding tells a graph what it has to hold.
+  if (task.timeline.scope().recorder != nullptr) return make();
+  std::vector key = key_of(loop);
+  std::unique_lock lock{mutex_};
+  if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
+  lock.unlock();
+  std::shared_ptr plan = make();
+  lock.lock();
+  if (plans_.size() == kMostPlans) plans_.clear();
+  plans_.try_emplace(std::move(key), plan);
+  return plan;
+}
+
+}  // namespace apse::impl::distributed
