@@ -15,6 +15,8 @@ if(APSE_IMAGE_BACKEND)
     OBJECT_DEPENDS ${image} SKIP_UNITY_BUILD_INCLUSION ON
     COMPILE_DEFINITIONS "APSE_INFO_IMAGE=\"${image}\";APSE_INFO_IMAGE_BACKEND=${APSE_IMAGE_BACKEND}")
 endif()
+target_compile_definitions(apse_info_check PRIVATE
+  APSE_INFO_CUDA_MAJOR=$<IF:$<BOOL:${APSE_HAS_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>)
 target_link_libraries(apse_info_check PRIVATE Apse::apse fmt::fmt)
 
 add_executable(apse-info info/check_text.cpp info/main.cpp info/survey.cpp info/text.cpp)

@@ -107,6 +107,9 @@ int OpenCard::split(int parts) {
       cu_.DevResourceGenerateDesc(&description, &group, 1);
       cu_.GreenCtxCreate(&part, description, device_, CU_GREEN_CTX_DEFAULT_STREAM);
       parts_.push_back(part);
+      // Until this call, the driver refuses to update the part's kernels in a graph one by one.
+      CUcontext as_context{};
+      cu_.CtxFromGreenCtx(&as_context, part);
     }
     return static_cast<int>(groups.front().sm.smCount);
   }

@@ -106,6 +106,7 @@ namespace apse::impl::gpu::cuda {
   X(DevSmResourceSplitByCount, 12040)                \
   X(DevResourceGenerateDesc, 12040)                  \
   X(GreenCtxCreate, 12040)                           \
+  X(CtxFromGreenCtx, 12040)                          \
   X(GreenCtxDestroy, 12040)
 
 struct Results {

@@ -74,6 +74,11 @@ check_prefix() {
     [[ $(ldd "$1/bin/$file") == *"libapse.so.0 => $1/"* ]] || die "$file loads another Apse"
     quietly "$1/bin/$file" --help
   done
+  for file in libapse-mlir.so apse/gomp/libgomp-plugin-nvptx.so.1; do
+    [[ -f $build/lib/$file ]] || continue
+    [[ $(ldd "$(find "$1" -path "*/$file")") == *"libapse.so.0 => $1/"* ]] ||
+      die "$file is missing, or loads another Apse"
+  done
   if grep -rIF -e "$PWD" -e "$build" -e "$work" "$1" ||
     find "$1" -type f \( -name '*.so.*' -o -path '*/bin/*' \) -exec readelf -d {} + |
     grep PATH | grep -F -e "$PWD" -e "$build" -e "$work"; then

@@ -88,6 +88,9 @@ function(test_check name flaw routes finding)
 endfunction()
 test_check(NamesDamagedPeerCopies lost_peer_writes "peer +2 +0 .*relayed +10 +0 "
            "locale 0: copies between cards 0 and 1 go through the host[^\n]*iommu=pt")
+test_check(NamesDamagedPeerReads lost_peer_reads "peer +2 +0 .*relayed +10 +0 "
+           "locale 0: copies between cards 2 and 3 go through the host[^\n]*iommu=pt")
+test_check(NamesABarredNode "barred_node;HWLOC_THISSYSTEM=1" "peer +4 +0 " "locale 0: page-locked")
 test_check(OutlivesStuckPeerCopies stuck_peer_copies "relayed +12 +0 "
            "locale 0: copies between cards 0 and 1, 2 and 3 go[^\n]*APSE_PEER_ACCESS=0")
 set_tests_properties(stand_in.Check.OutlivesStuckPeerCopies PROPERTIES COST 100
@@ -98,6 +101,7 @@ test_check(NamesAContainer container "peer +4 +0 " "locale 0: page-locked[^\n]*S
 test_check(NamesAnOldCard old_card "peer +4 +0 "
            "locale 0: Apse's own kernels[^\n]*CMAKE_CUDA_ARCHITECTURES=70.*Failures.*compute capability 7.0")
 if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13 AND "cuda" IN_LIST APSE_TEST_BACKENDS)
+  test_check(NamesAnOldDriver old_driver "peer +4 +0 " "locale 0: the driver is for CUDA 12")
   apse_program_test(stand_in.ALoopNamesAnOldDriver RUN hello EXIT 1
                     ENV ${four_cards} APSE_BACKEND=cuda CUDA_VISIBLE_DEVICES=0 STAND_IN_FLAW=old_driver
                     PRINTS "cudaErrorInsufficientDriver[^\n]*install a driver for CUDA 13")

@@ -1,6 +1,7 @@
 #include "check.hpp"
 
 #include <apse/algorithm.h>
+#include <apse/backend.h>
 #include <apse/counters.h>
 #include <apse/info.h>
 #include <apse/atomic.hpp>
@@ -217,6 +218,14 @@ std::vector<MachineNote> gather_notes() {
     std::vector<std::string> texts;
     while (const char* const text = apse_machine_note(static_cast<std::int32_t>(texts.size())))
       texts.emplace_back(text);
+    // Apse itself runs on an older driver, but a program's CUDA runtime does not.
+    const int driver = apse_driver_version() / 1000;
+    if (apse_active_backend() == APSE_BACKEND_CUDA && driver > 0 && driver < APSE_INFO_CUDA_MAJOR) {
+      texts.push_back(fmt::format(
+          "the driver is for CUDA {0}, so kernels from this build's nvcc {1} cannot run; install a "
+          "driver for CUDA {1}, or compile programs with nvcc {0}",
+          driver, APSE_INFO_CUDA_MAJOR));
+    }
     return texts;
   });
   std::vector<MachineNote> notes;

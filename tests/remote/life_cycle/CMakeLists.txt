@@ -87,6 +87,8 @@ apse_job_test(GlobalViewThrows RUN ${launch} -n 2 $<TARGET_FILE:apse-global-view
 if(APSE_PROGRAMS)
   apse_job_test(InfoPrintsOnce RUN ${launch} -n 2 $<TARGET_FILE:apse-info>
                 PRINTS "^Apse [^\n]*\n\nLocale 0.*Locale 1.*GPU 0.*\n  cpu [^\n]*\n$")
+  apse_job_test(InfoChecksTwoRanks RUN ${launch} -n 2 $<TARGET_FILE:apse-info> --check
+                PRINTS "all-reduce +1 +0 .*Every route gave the right data")
   set(bench ${launch} -n 2 $<TARGET_FILE:apse-bench> --quick)
   apse_job_test(BenchMeasuresBothRoutes RUN ${bench} remote
                 PRINTS "remote/node/8B.*remote/messages/4MiB.*Every answer was right")

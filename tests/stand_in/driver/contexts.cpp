@@ -152,6 +152,13 @@ CUresult cuGreenCtxCreate(CUgreenCtx* context, CUdevResourceDesc description, CU
   });
 }
 
+CUresult cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx green) {
+  return serve([&] {
+    state().green_contexts.at(green);
+    *context = reinterpret_cast<CUcontext>(green);  // Nothing may make it current.
+  });
+}
+
 CUresult cuGreenCtxDestroy(CUgreenCtx context) {
   return serve([&] {
     for (const auto& [handle, stream] : state().streams.all()) {
