@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/algorithm/device/digit_counts.hpp"
+#include "runtime/algorithm/device/merge_sort.hpp"
 
 namespace apse::impl::device {
 
@@ -17,6 +18,9 @@ class SortTile {
 
   /// For an array of one tile. That is read before it is written, so it needs no temporary.
   __device__ static void run_all_steps(SortStep step) {
+    static_assert(MergeSort<Word>::kMostKeys <= kTile);
+    if (sizeof(Word) >= 4 && step.count <= MergeSort<Word>::kMostKeys)
+      return MergeSort<Word>::run(step, shared_memory().by_rank);
 #pragma unroll 1
     for (; step.byte < sizeof(Word); ++step.byte) {
       Shared& shared = cleared_shared();
@@ -47,9 +51,13 @@ class SortTile {
     std::uint32_t first_rank = 0;
   };
 
+  __device__ static Shared& shared_memory() {
+    __shared__ Shared shared;
+    return shared;
+  }
   /// Ready after a barrier.
   __device__ static Shared& cleared_shared() {
-    __shared__ Shared shared;
+    Shared& shared = shared_memory();
     for (std::uint32_t i = threadIdx.x; i < kWarps * kDigits; i += kThreads) {
       shared.next_rank[i] = 0;
     }
