@@ -126,6 +126,9 @@ apse_program_test(apse-bench.SumsAndStreamsTheGivenSizes
                   JSON results.0.name=reduce/1 results.1.name=reduce/1152
                        results.2.name=stream/copy/1024 results.7.name=stream/copy/2048
                        results.13.name=stream/host-triad/1152)
+apse_program_test(apse-bench.TimesEachShape RUN apse-bench shapes --quick --json
+                  JSON results.0.name=shapes/bytes/30007/forall results.0.unit=GB/s
+                       results.9.name=shapes/minloc/23 results.9.apse=${number})
 apse_program_test(apse-bench.StepsInEachFormOnUnevenParts RUN apse-bench step --quick --json --gpus 1,3
                   ENV APSE_BACKEND=cpu
                   JSON results.0.name=step/parts/64/forall/1 results.0.unit=us results.0.apse=${number}

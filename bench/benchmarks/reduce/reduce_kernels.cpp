@@ -11,14 +11,8 @@
 #include "harness/benchmark.hpp"
 #include "harness/measure.hpp"
 
-#if APSE_BENCH_HIP
-#include <iostream>  // rocPRIM uses it without including it.
-#include <rocprim/device/device_reduce.hpp>
-#elif APSE_BENCH_VENDOR
-#include <cub/device/device_reduce.cuh>
-#endif
 #if APSE_BENCH_VENDOR
-#include "vendor/runtime.hpp"
+#include "vendor/library_sum.hpp"
 #endif
 
 namespace bench::reduce {
@@ -60,51 +54,11 @@ Row summing_row(const char* name, std::int64_t count, const std::function<double
           }};
 }
 
-#if APSE_BENCH_VENDOR
-/// All is allocated beforehand, and the result comes back to page-locked memory.
-class LibrarySum {
- public:
-  static constexpr const char* kName = APSE_BENCH_HIP ? "rocPRIM" : "CUB";
-
-  explicit LibrarySum(Values values) : values_{values} {
-    queue();
-    scratch_ = vendor::allocate_device(scratch_bytes_);
-  }
-
-  double operator()() {
-    queue();
-    vendor::download(on_host_.get(), on_device_.get(), sizeof(double), stream_);
-    return *static_cast<const double*>(on_host_.get());
-  }
-
- private:
-  /// Without scratch, it only finds how much it needs.
-  void queue() {
-    auto* const sum = static_cast<double*>(on_device_.get());
-#if APSE_BENCH_HIP
-    vendor::check(rocprim::reduce(scratch_.get(), scratch_bytes_, values_.data(), sum,
-                                  static_cast<std::size_t>(values_.size()), rocprim::plus<double>{},
-                                  stream_.get()));
-#else
-    vendor::check(cub::DeviceReduce::Sum(scratch_.get(), scratch_bytes_, values_.data(), sum,
-                                         static_cast<int>(values_.size()), stream_.get()));
-#endif
-  }
-
-  Values values_;
-  vendor::Stream stream_ = vendor::make_stream(apse::here());
-  vendor::DeviceMemory on_device_ = vendor::allocate_device(sizeof(double));
-  vendor::PinnedMemory on_host_ = vendor::allocate_pinned(sizeof(double));
-  vendor::DeviceMemory scratch_;
-  std::size_t scratch_bytes_ = 0;
-};
-#endif
-
 Row library_row([[maybe_unused]] const Machine& machine, [[maybe_unused]] Values values) {
 #if APSE_BENCH_VENDOR
   if (machine.has_gpu()) {
-    const auto sum = std::make_shared<LibrarySum>(values);
-    Row row = summing_row(LibrarySum::kName, values.size(), [sum] { return (*sum)(); });
+    const auto sum = std::make_shared<vendor::LibrarySum<double>>(values);
+    Row row = summing_row(vendor::kLibraryName, values.size(), [sum] { return (*sum)(); });
     row.target = at_most(values.size() <= 1 << 20 ? 0.6 : 1.02);
     return row;
   }
