@@ -15,4 +15,4 @@ set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(apse-gomp PRIVATE LINKER:--version-script=${exports})
 set_target_properties(apse-gomp PROPERTIES
   OUTPUT_NAME gomp-plugin-nvptx SUFFIX .so.1 LINK_DEPENDS ${exports}
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/apse-gomp)
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/apse/gomp)

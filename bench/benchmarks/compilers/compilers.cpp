@@ -101,7 +101,7 @@ void compare_plugins(const Context& context, const std::string& name,
                      const std::vector<Job>& jobs) {
   Dl_info library{};
   dladdr(apse_version(), &library);
-  const fs::path plugins = fs::path{library.dli_fname}.parent_path() / "apse-gomp";
+  const fs::path plugins = fs::path{library.dli_fname}.parent_path() / "apse/gomp";
   compare_runtimes(
       context, name,
       {"Apse", "LD_LIBRARY_PATH=" + quoted(plugins) + "\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\""},
