@@ -78,7 +78,7 @@ std::vector<std::uint64_t> key_of(const Loop& loop) {
   std::vector<std::uint64_t> key{static_cast<std::uint64_t>(loop.layout->key()),
                                  loop.runs_each_replica ? 1U : 0U, loop.is_built_in ? 1U : 0U,
                                  loop.has_only_kernels ? 1U : 0U, loop.views.size()};
-  const auto add = [&](const Section& section, int use, int access) {
+  const auto add = [&](const Section& section, std::int64_t use, std::int64_t access) {
     static_assert(std::has_unique_object_representations_v<apse_dist_slice>);
     const auto words =
         std::bit_cast<std::array<std::uint64_t, sizeof(apse_dist_slice) / 8>>(section.for_caller());

@@ -46,7 +46,7 @@ LoopShare::~LoopShare() {
 }
 
 void LoopShare::write_args(const Part& part, std::span<std::byte> args, ProxyResources& proxies) {
-  std::ranges::copy(loop_.args, args.begin());
+  std::copy_n(loop_.args.data(), loop_.args.size(), args.data());
   for (std::size_t k = 0; k < part.views.size(); ++k) {
     apse_global_view bound = part.views[k];
     if (bound.queue != 0) {

@@ -81,11 +81,11 @@ TEST_F(DistVectors, OnlyTheSliceThatALoopViewsIsUndone) {
   dist::array<Index> a(dist::block(3, {here()}));
   Vector numbers{dist::block(1, {here()})};
   const auto viewed = a[range{1}].global();
-  const apse_ptr beside = a.part(0)[range{2, 3}].ptr();
+  const std::uint64_t hidden = ~a.part(0)[range{2, 3}].ptr().addr;
   forall(dist::block(1, {here()}), append_to(numbers), [=](dist::appender<Index> out) {
     return [=](Index) {
       viewed[0] += 1;
-      *reinterpret_cast<Index*>(beside.addr) += 1;  // As another task might.
+      *reinterpret_cast<Index*>(~hidden) += 1;  // As another task might.
       for (Index k = 0; k < 2000; ++k) out.push(0, k);
     };
   });
@@ -100,6 +100,20 @@ TEST_F(DistVectors, AnIndexOutsideIsNamedAndChangesNothing) {
       throws([&] { send_numbers(visits, numbers, 4); }, APSE_ERR_INVALID, {"index 3", "[0, 3)"}));
   EXPECT_EQ(contents(numbers.items()), Numbers{7});
   EXPECT_EQ(contents(visits), Numbers{0});
+}
+
+void count_through_a_pointer(Vector& to, global_ptr<Index> count) {
+  forall(dist::block(1), append_to(to), [=](dist::appender<Index> out) {
+    return [=] APSE_KERNEL(Index /*i*/) { out.push(0, kernel::atomic_add(count.local(), 1)); };
+  });
+}
+
+TEST_F(DistVectors, ALoopThatCouldNotBeUndoneIsRefused) {
+  Vector numbers{dist::block(1)};
+  array<Index> count(1);
+  EXPECT_TRUE(throws([&] { count_through_a_pointer(numbers, global_ptr_to(count)); },
+                     APSE_ERR_INVALID, {"global_ptr", "global view"}));
+  EXPECT_EQ(count[0], 0);
 }
 
 void move_to_remainders(Vector& numbers, Index divisor) {

@@ -324,14 +324,41 @@ TEST_F(GlobalGraphs, ALoopThatRecursBecomesOneGraphLaunch) {
       a.swap(b);
     }
   };
-  steps(4);
+  steps(6);
   probe.reset_counts();
   const std::uint64_t launches = counters(here().gpu(2)).launches;
   steps(100);
   EXPECT_EQ(probe.count(Call::launch_graph), 100U);
   EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::follow) + probe.count(Call::record), 0U);
   EXPECT_EQ(counters(here().gpu(2)).launches - launches, 100U);
-  EXPECT_EQ(contents(a[range{2}]), (Numbers{104, 105}));
+  EXPECT_EQ(contents(a[range{2}]), (Numbers{106, 107}));
+}
+
+void take_from_the_left(Array& from, Array& to) {
+  forall(to.distributed_domain(), views(with_halo(from), to),
+         [](view<const Index> in, view<Index> out) {
+           return [=] APSE_KERNEL(Index i) { out[i] = in[i - 1]; };
+         });
+}
+
+TEST_F(GlobalGraphs, ShortHalosGoIntoTheGraphOfTheirLoop) {
+  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
+  Array a(points, dist::halo{1}.periodic());
+  Array b(points, dist::halo{1}.periodic());
+  const Array numbers = numbered(points);
+  a = numbers;
+  const auto steps = [&](int count) {
+    for (int step = 0; step < count; ++step) {
+      take_from_the_left(a, b);
+      a.swap(b);
+    }
+  };
+  steps(8);
+  probe.reset_counts();
+  steps(13);
+  EXPECT_EQ(probe.count(Call::launch_graph), 13U);
+  EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::copy) + probe.count(Call::follow), 0U);
+  EXPECT_EQ(contents(a[range{19, 23}]), (Numbers{28, 29, 0, 1}));
 }
 
 TEST_F(GlobalGraphs, TheLoopsOfABatchShareOneLaunch) {

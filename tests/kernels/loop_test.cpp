@@ -26,6 +26,30 @@ struct Visit {
   }
 };
 
+/// Likewise in a loop that reduces, which has another shape.
+template <int N, class... Indices>
+struct VisitAndCount {
+  Visit<N> visit;
+
+  APSE_KERNEL void operator()(Indices... index, sum<Index>& count) const {
+    visit(index...);
+    count += 1;
+  }
+};
+
+template <class... Indices>
+void expect_one_visit_each_in_a_reduction(Indices... counts) {
+  constexpr int kRank = sizeof...(counts);
+  const domain<kRank> indices{range{-2, 2 * counts - 2}.by(2)...};
+  array<int> visits(indices.size() + 1, 0);
+  sum<Index> count;
+  forall(indices, with(count), VisitAndCount<kRank, Indices...>{{indices, visits.view()}});
+  std::vector<int> expected(static_cast<std::size_t>(indices.size()), 1);
+  expected.push_back(0);
+  EXPECT_TRUE(values_of(visits) == expected) << to_string(indices);
+  EXPECT_EQ(count.value(), indices.size());
+}
+
 template <int N>
 void expect_one_visit_each(const domain<N>& indices, std::optional<tuning> tuned = {}) {
   array<int> visits(indices.size() + 1, 0);
@@ -84,6 +108,9 @@ TEST_F(Loops, ThoseLongEnoughForSeveralPointsAThreadRunWhole) {
     expect_one_visit_each(domain{3, 1'000'003});
     expect_one_visit_each(domain{1'000'003, 3});
     expect_one_visit_each(domain{range{1, 404}.by(3), 131, range{-1, 258}});
+    for (const point<3> counts : {point<3>{1, 1, 7}, point<3>{2, 1009, 1013},
+                                  point<3>{333, 131, 67}, point<3>{1'000'003, 1, 3}})
+      expect_one_visit_each_in_a_reduction(counts[0], counts[1], counts[2]);
   });
 }
 
