@@ -14,8 +14,8 @@ namespace {
 
 using Splitter = SplitStep::Splitter;
 
-/// With so many for each part, its share is typically off by 6%.
-constexpr std::uint64_t kSamplesForAPart = 256;
+/// With so many for each part, its share is typically off by 3%. The largest share sets the time.
+constexpr std::uint64_t kSamplesForAPart = 1024;
 constexpr std::uint64_t kMostSamples = 64 * KiB;
 
 /// Which keys are samples.
@@ -75,6 +75,21 @@ void sort_each_part(const AlgorithmCall& call, apse_type type, Sense sense,
   call.run<sort_part>(loop);
 }
 
+/// Puts the samples of these ascending ranks where a sort would. The first has the rank `offset`.
+// NOLINTNEXTLINE(misc-no-recursion): it halves the ranks
+void put_in_place(std::span<Splitter> samples, std::uint64_t offset,
+                  std::span<const std::uint64_t> ranks) {
+  if (ranks.empty()) return;
+  const auto [first, last] = std::equal_range(ranks.begin(), ranks.end(), ranks[ranks.size() / 2]);
+  const std::size_t split = *first - offset;
+  std::nth_element(samples.begin(), samples.begin() + static_cast<std::ptrdiff_t>(split),
+                   samples.end(), [](const Splitter& a, const Splitter& b) {
+                     return std::tie(a.key, a.position) < std::tie(b.key, b.position);
+                   });
+  put_in_place(samples.first(split), offset, {ranks.begin(), first});
+  put_in_place(samples.subspan(split + 1), offset + split + 1, {last, ranks.end()});
+}
+
 /// The least key of each part but the first.
 std::vector<Splitter> choose_splitters(const AlgorithmCall& call, const Section& keys,
                                        KeyOrder order) {
@@ -98,8 +113,8 @@ std::vector<Splitter> choose_splitters(const AlgorithmCall& call, const Section&
       samples.push_back(
           {found[part * most + k - firsts[part]], SampleStep::position_of(k, spacing)});
   }
-  std::ranges::stable_sort(samples, {}, &Splitter::key);
   samples.push_back({kNowhere, kNowhere});
+  put_in_place(samples, 0, std::span{firsts}.subspan(1, parts - 1));
   std::vector<Splitter> splitters;
   for (std::size_t part = 1; part < parts; ++part) splitters.push_back(samples[firsts[part]]);
   return splitters;
