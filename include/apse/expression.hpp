@@ -249,7 +249,8 @@ void reduce(A&& operand, const Total<R>& total) {
   constexpr int rank = decltype(values)::rank;
   dist::detail::deliver(values.is_nothing()
                             ? dist::detail::loop_results<R>{}
-                            : dist::detail::evaluate_and_reduce<R, rank>(values.tree, sink{}),
+                            : dist::detail::evaluate_and_reduce<R, rank>(
+                                  values.tree, sink{}, dist::detail::keeps_at(total)),
                         total);
 }
 

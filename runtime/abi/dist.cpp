@@ -148,4 +148,11 @@ APSE_API apse_status apse_dist_enter(const apse_loop_share* share, int64_t box) 
   });
 }
 
+APSE_API apse_status apse_dist_skip_barrier(void) {
+  return untraced(__func__, [&](Task& task) {
+    LastStep& last = task.timeline.scope().last_step;
+    if (last == LastStep::on_own_gpus) last = LastStep::open;
+  });
+}
+
 }  // namespace apse::impl

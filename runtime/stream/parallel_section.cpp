@@ -25,7 +25,9 @@ ParallelSection::ParallelSection(Timeline& timeline, ScopeStack& scopes, std::si
   }
   if (!is_recorded_) scopes.enter(origin_);
   depth_ = scopes.depth();
-  scope_.gathering = list_gpu ? std::optional{Gathering{*list_gpu, APSE_HOST}} : std::nullopt;
+  const bool continues = std::exchange(scope_.last_step, LastStep::closed) == LastStep::open;
+  scope_.gathering =
+      list_gpu ? std::optional{Gathering{*list_gpu, APSE_HOST, continues}} : std::nullopt;
 }
 
 ParallelSection::~ParallelSection() {
@@ -69,6 +71,8 @@ void ParallelSection::end_gathering() {
   if (scope_.gathering && !timeline_.may_defer()) {
     if (Stream* const stream = scope_.streams[scope_.gathering->list_gpu]) stream->flush();
   }
+  if (is_recorded_ && !outer_ && scope_.gathering && scope_.gathering->may_join_step)
+    scope_.last_step = LastStep::on_own_gpus;
   scope_.gathering = outer_;
   if (outer_) scope_.gathering->may_join_step = false;
 }

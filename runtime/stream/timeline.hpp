@@ -22,6 +22,13 @@ struct Gathering {
   bool takes_copies = false;
 };
 
+/// In a graph, how the latest operation ended.
+enum class LastStep : std::uint8_t {
+  closed,
+  on_own_gpus,  ///< It was a section whose sequences each ended on their own GPU.
+  open          ///< Likewise, and the next section may continue those sequences.
+};
+
 /// Operations that take effect one after the other, on whichever GPUs: the task's own, those of a
 /// branch, or those of a graph that is being recorded.
 struct OrderingScope {
@@ -31,6 +38,7 @@ struct OrderingScope {
   BySublocale<Stream*> streams;        ///< Null until used.
   Recorder* recorder = nullptr;        ///< Set in a graph.
   std::optional<Gathering> gathering;  ///< In a graph it takes copies too.
+  LastStep last_step = LastStep::closed;
   bool is_branch = false;
   bool has_work = false;  ///< Whether it has queued or followed anything since it last waited.
 };
@@ -196,6 +204,7 @@ class Timeline {
     scope_->frontier.clear();
     scope_->frontier.add(stamp);
     scope_->has_work = true;
+    scope_->last_step = LastStep::closed;
     if (scope_->gathering) scope_->gathering->may_join_step = false;
     if (work == Work::kernel) kernels.add(stamp, pool_.tick());
     return stamp;

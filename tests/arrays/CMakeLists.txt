@@ -2,7 +2,7 @@
 add_library(apse_dist_tests OBJECT dist_algorithm_test.cpp dist_array_test.cpp internals.cpp layout_test.cpp)
 apse_merged_kernels(apse_dist_tests collective_array_test.cpp dist_forall_test.cpp
                     dist_property_test.cpp dist_vector_test.cpp expression_test.cpp global_view_test.cpp
-                    request_test.cpp)
+                    request_test.cpp teams_test.cpp)
 target_link_libraries(apse_dist_tests PUBLIC apse_objects GTest::gtest)
 apse_precompiled(apse_dist_tests)
 
@@ -18,4 +18,4 @@ endif()
 
 apse_backend_tests(arrays apse-array-tests 4)
 apse_test(arrays.cpu.without_peers apse-array-tests APSE_BACKEND=cpu APSE_SUBLOCALES=3 APSE_PEER_ACCESS=0
-          GTEST_FILTER=DistProperties.*:GlobalRequests.*)
+          GTEST_FILTER=DistGraphs.*:DistProperties.*:DistTeams.*:GlobalRequests.*)

@@ -158,6 +158,11 @@ void distributed_loops(const dist::domain<1>& points, dist::array<int>& a, Total
 #else
   forall(points, views(a), with(total), [](view<int>) { return [](Index, Total& t) { t += 1; }; });
 #endif
+#ifdef WRONG  // over teams()
+  forall(teams(points, 8), views(a), [](view<int>) { return [](Index) {}; });
+#else
+  forall(teams(points, 8), views(a), [](view<int>) { return [](Index, dist::team) {}; });
+#endif
 #ifdef WRONG  // the body takes an apse::domain<N>
   for_each_part(points, views(a), [](view<int>) {});
 #else

@@ -33,6 +33,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -166,7 +167,8 @@ struct visit_boxes {
 };
 
 template <class... R, int N, class MakeBody>
-loop_results<R...> loop_on_global_views(const domain<N>& points, const MakeBody& make_body) {
+loop_results<R...> loop_on_global_views(const domain<N>& points, const MakeBody& make_body,
+                                        std::span<const place> keeps_at = {}) {
   using checked = binder_check<N, MakeBody, void(), R...>;
   if constexpr (!checked::passes()) {
     checked::explain();
@@ -177,14 +179,16 @@ loop_results<R...> loop_on_global_views(const domain<N>& points, const MakeBody&
                   "pointer, array, local view or `this`");
   } else {
     using steps = run_kernels<N, false, void(), R...>;
-    return loop_call<steps, MakeBody, R...>::run(points.layout(), {}, 0, make_body);
+    return loop_call<steps, MakeBody, R...>::run(points.layout(), {}, 0, make_body, nullptr,
+                                                 keeps_at);
   }
   return {};
 }
 
 template <class Steps, class Leading, class... R, int N, class... Operands, class Closure>
 loop_results<R...> loop_on_parts(const domain<N>& points, const std::tuple<Operands...>& arrays,
-                                 const Closure& closure, apse_append_info* append = nullptr) {
+                                 const Closure& closure, apse_append_info* append = nullptr,
+                                 std::span<const place> keeps_at = {}) {
   static_assert(((Operands::use != usage::with_halo || Operands::slice_type::rank == N) && ...),
                 "a halo has the loop's dimensions");
   require_sendable<Closure, R...>(points);
@@ -193,7 +197,8 @@ loop_results<R...> loop_on_parts(const domain<N>& points, const std::tuple<Opera
   const std::uint64_t flags =
       Steps::flags | (append != nullptr ? APSE_DIST_WAIT : APSE_DIST_WAIT | APSE_DIST_EACH_REPLICA);
   try {
-    return loop_call<Steps, Closure, R...>::run(points.layout(), operands, flags, closure, append);
+    return loop_call<Steps, Closure, R...>::run(points.layout(), operands, flags, closure, append,
+                                                keeps_at);
   } catch (const error& failure) {
     if (failure.status() != APSE_ERR_HALT) throw;
     std::string more;
@@ -209,12 +214,12 @@ loop_results<R...> loop_on_parts(const domain<N>& points, const std::tuple<Opera
 template <class... R, int N, bool kChecks, class... Operands, class Binder>
 loop_results<R...> kernels_on_parts(const domain<N>& points,
                                     const operand_list<kChecks, Operands...>& arrays,
-                                    const Binder& bind) {
+                                    const Binder& bind, std::span<const place> keeps_at = {}) {
   using slices = void(typename Operands::slice_type...);
   using checked = binder_check<N, Binder, slices, R...>;
   if constexpr (checked::passes()) {
     return loop_on_parts<run_kernels<N, kChecks, slices, R...>, void(), R...>(
-        points, arrays.operands, bind);
+        points, arrays.operands, bind, nullptr, keeps_at);
   } else {
     checked::explain();
     return {};
@@ -247,7 +252,7 @@ void forall(const domain<N>& points, const reduce_with<R...>& totals, const Make
 template <int N, class... R, class MakeBody>
 void forall(const domain<N>& points, const detail::into_scalars<R...>& totals,
             const MakeBody& make_body) {
-  detail::deliver(detail::loop_on_global_views<R...>(points, make_body), totals);
+  detail::deliver(detail::loop_on_global_views<R...>(points, make_body, keeps_at(totals)), totals);
 }
 
 /// Runs `bind(views...)(i, j, ...)` for each point, and returns when all are done. Each replica of
@@ -269,7 +274,7 @@ void forall(const domain<N>& points, const detail::operand_list<kChecks, Operand
 template <int N, bool kChecks, class... Operands, class... R, class Binder>
 void forall(const domain<N>& points, const detail::operand_list<kChecks, Operands...>& arrays,
             const detail::into_scalars<R...>& totals, const Binder& bind) {
-  detail::deliver(detail::kernels_on_parts<R...>(points, arrays, bind), totals);
+  detail::deliver(detail::kernels_on_parts<R...>(points, arrays, bind, keeps_at(totals)), totals);
 }
 
 /// Runs `body(box, views...)` at each part's place, for loops and library calls of your own. With

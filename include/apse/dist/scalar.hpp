@@ -2,10 +2,12 @@
 #pragma once
 
 #include <apse/dist_loop.h>
+#include <apse/info.h>
 
 #include <apse/detail/accumulators.hpp>
 #include <apse/detail/compiler.hpp>
 #include <apse/dist/array.hpp>
+#include <apse/dist/detail/kept_results.hpp>
 #include <apse/dist/detail/loop_call.hpp>
 #include <apse/dist/domain.hpp>
 #include <apse/dist/global_view.hpp>
@@ -15,6 +17,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -37,7 +40,10 @@ class scalar {
  public:
   /// For the loops over a domain: at its places, and collective if it is.
   template <int N>
-  explicit scalar(const domain<N>& loops, const R& start = {}) : copies_{one_for(loops), start} {}
+  explicit scalar(const domain<N>& loops, const R& start = {})
+      : copies_{one_for(loops), start},
+        is_on_own_card_{!loops.is_collective() &&
+                        detail::share_own_card(copies_.distributed_domain().places())} {}
 
   /// These wait for the value.
   [[nodiscard]] R get() const { return copies_.get({0}); }
@@ -48,11 +54,19 @@ class scalar {
   [[nodiscard]] scalar_view<R> global() const { return {copies_.global()}; }
 
   /// Costs nothing. Views and expressions follow the values.
-  void swap(scalar& other) noexcept { copies_.swap(other.copies_); }
+  void swap(scalar& other) noexcept {
+    copies_.swap(other.copies_);
+    std::swap(is_on_own_card_, other.is_on_own_card_);
+  }
   friend void swap(scalar& a, scalar& b) noexcept { a.swap(b); }
 
   /// For Apse's own use.
   [[nodiscard]] array<R>& copies() { return copies_; }
+  /// Its places, if each can read what loops at the others have kept.
+  [[nodiscard]] std::span<const place> keeps_at() const {
+    if (!is_on_own_card_) return {};
+    return copies_.distributed_domain().places();
+  }
 
  private:
   template <int N>
@@ -66,6 +80,7 @@ class scalar {
   }
 
   array<R> copies_;
+  bool is_on_own_card_;
 };
 
 namespace detail {
@@ -74,6 +89,20 @@ template <class... R>
 struct into_scalars {
   std::tuple<scalar<R>&...> targets;
 };
+
+/// Where a loop may keep its results for these.
+template <class... R>
+std::span<const place> keeps_at(const into_scalars<R...>& scalars) {
+  const std::span first = std::get<0>(scalars.targets).keeps_at();
+  const auto agree = [&](const scalar<R>&... each) {
+    return (std::ranges::equal(each.keeps_at(), first) && ...);
+  };
+  return std::apply(agree, scalars.targets) ? first : std::span<const place>{};
+}
+template <class... R>
+std::span<const place> keeps_at(const reduce_with<R...>& /*variables*/) {
+  return {};
+}
 
 /// Merges one reducer of each of a loop's results.
 template <std::size_t kWhich, class R, class Slot>
@@ -85,6 +114,31 @@ struct merge_slots {
     const Slot& slot = reinterpret_cast<const Slot*>(address)[k];
     total.merge(static_cast<const apse::detail::accumulator<kWhich, R>&>(slot).value);
   }
+};
+
+/// Likewise for kept results. Each box gets a group of threads, so that all load at once.
+template <std::size_t kWhich, class R, class Slot>
+struct merge_kept {
+  template <class Kept>
+  explicit merge_kept(const Kept& kept) {
+    for (const auto& each : kept)
+      boxes[box_count++] = {reinterpret_cast<std::uint64_t>(each.data()), std::ssize(each)};
+    if (apse_active_backend() != APSE_BACKEND_CPU) group = most_threads / box_count;
+    count = box_count * group;
+  }
+
+  APSE_KERNEL void operator()(std::int64_t thread, R& total) const {
+    const auto own = static_cast<std::uint32_t>(thread);
+    const merge_slots<kWhich, R, Slot> merge = boxes[own / group];
+    for (std::int64_t k = own % group; k < merge.count; k += group) merge(k, total);
+  }
+
+  /// They make one block.
+  static constexpr std::uint32_t most_threads = apse::detail::sweep_walk<1>::usual_block_size;
+  std::uint32_t box_count = 0;
+  std::uint32_t group = 1;
+  std::uint32_t count = 0;
+  merge_slots<kWhich, R, Slot> boxes[most_kept_boxes]{};  // NOLINT(*-c-arrays): as in point
 };
 
 inline namespace APSE_DETAIL_COMPILER {
@@ -109,10 +163,19 @@ void merge_into(scalar<R>& target, const Results& results) {
     using one = apse::detail::accumulator<kWhich, R>;
     return target.set(static_cast<const one&>(results.merged()).value);
   }
-  using merge = merge_slots<kWhich, R, typename Results::slot>;
   const apse_operand written{target.copies()[all].raw(), APSE_USE_BY_POSITION, APSE_WRITE};
-  loop_call<merge_at_each_copy<R>, merge>::run(
-      copies.layout(), {&written, 1}, APSE_DIST_EACH_REPLICA, {results.address(), results.count()});
+  const auto run = [&]<class Merge>(const Merge& merge) {
+    loop_call<merge_at_each_copy<R>, Merge>::run(copies.layout(), {&written, 1},
+                                                 APSE_DIST_EACH_REPLICA, merge);
+  };
+  using slot = typename Results::slot;
+  results.kept().empty() ? run(merge_slots<kWhich, R, slot>{results.address(), results.count()})
+                         : run(merge_kept<kWhich, R, slot>{results.kept()});
+  // If every GPU has a copy, none uses another's.
+  const auto is_own_gpu = [&](place where) { return where.is_gpu() && is_here(where); };
+  if (results.count() > 0 &&
+      std::ranges::count_if(copies.places(), is_own_gpu) == here().gpu_count())
+    check(apse_dist_skip_barrier());
 }
 
 /// What with() and into() ask for.

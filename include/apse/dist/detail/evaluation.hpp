@@ -16,6 +16,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -213,9 +214,8 @@ struct evaluate_parts {
     if constexpr (sizeof...(R) == 0) {
       apse::forall(indices, unless_reducing, body);
     } else {
-      with_targets<R...>(box, [&](global_ptr<R>... targets) {
-        apse::forall(indices, apse::into(targets...), body);
-      });
+      reduce_box<R...>(box, apse::detail::loop_site{tuning{}},
+                       apse::detail::walk_over<true>(indices), body);
     }
   }
 };
@@ -233,12 +233,13 @@ void evaluate_into(const Destination& destination, const Tree& tree) {
 }
 
 template <class R, int N, class Tree, class Sink>
-loop_results<R> evaluate_and_reduce(const Tree& tree, const Sink& sink) {
+loop_results<R> evaluate_and_reduce(const Tree& tree, const Sink& sink,
+                                    std::span<const place> keeps_at = {}) {
   operand_collector arrays;
   tree.visit(arrays);
   using work = reduction<Sink, Tree>;
-  return loop_call<evaluate_parts<N, R>, work, R>::run(arrays.widest_layout().get(),
-                                                       arrays.operands(), 0, work{tree, sink});
+  return loop_call<evaluate_parts<N, R>, work, R>::run(
+      arrays.widest_layout().get(), arrays.operands(), 0, work{tree, sink}, nullptr, keeps_at);
 }
 
 }  // namespace APSE_DETAIL_COMPILER

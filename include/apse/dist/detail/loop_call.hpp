@@ -9,6 +9,7 @@
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/lent_slices.hpp>
 #include <apse/detail/remote_call.hpp>
+#include <apse/dist/detail/kept_results.hpp>
 #include <apse/error.hpp>
 #include <apse/wire.hpp>
 
@@ -20,6 +21,7 @@
 #include <new>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace apse::dist::detail {
@@ -32,10 +34,13 @@ class loop_results {
   static constexpr std::size_t bytes = sizeof...(R) > 0 ? sizeof(slot) : 0;
 
   loop_results() = default;
-  explicit loop_results(const apse_loop_results& raw) : count_{raw.count} {
+  loop_results(const apse_loop_results& raw, kept_results<R...> kept)
+      : kept_{std::move(kept)}, count_{raw.count} {
     if (raw.block.addr != 0) block_ = apse::detail::buffer::around(raw.block, /*is_owned=*/true);
   }
 
+  /// If there are any, they stand in for the boxes' results.
+  [[nodiscard]] const kept_results<R...>& kept() const { return kept_; }
   [[nodiscard]] std::uint64_t address() const { return block_.ptr().addr; }
   [[nodiscard]] std::int64_t count() const { return count_; }
 
@@ -50,6 +55,7 @@ class loop_results {
   }
 
  private:
+  kept_results<R...> kept_;
   apse::detail::buffer block_;
   std::int64_t count_ = 0;
 };
@@ -64,11 +70,13 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
 
  public:
   /// A closure that is not `sendable` is for a loop on this locale alone. What the steps throw here
-  /// is thrown again as it was.
+  /// is thrown again as it was. A loop that runs only at the places of `keeps_at` may keep its
+  /// results there.
   [[gnu::noinline]] static loop_results<R...> run(const apse_layout* layout,
                                                   std::span<const apse_operand> operands,
                                                   std::uint64_t flags, const Closure& closure,
-                                                  apse_append_info* append = nullptr) {
+                                                  apse_append_info* append = nullptr,
+                                                  std::span<const place> keeps_at = {}) {
     if (layout == nullptr) return {};
     writer args{writer::role::argument};
     if constexpr (is_plain) {
@@ -79,7 +87,7 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
     for (const apse_loan& used : apse::detail::loans_in(args.bytes()))
       check(apse_wait_for_loans(used.first, used.bytes, used.access));
 
-    caller own{closure, nullptr};
+    caller own{closure, runs_only_at(layout, keeps_at)};
     apse_loop_info info = APSE_LOOP_INFO_INIT;
     info.layout = layout;
     info.function = id();
@@ -96,13 +104,15 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
     // If a request has failed, what the steps threw only follows from that.
     if (own.thrown && status == own.status) std::rethrow_exception(own.thrown);
     check(status);
-    return loop_results<R...>{results};
+    return {results, std::move(own.kept)};
   }
 
  private:
   struct caller {
     const Closure& closure;
-    std::exception_ptr thrown;
+    bool may_keep = false;
+    kept_results<R...> kept{};
+    std::exception_ptr thrown{};
     apse_status status = APSE_OK;
   };
 
@@ -131,6 +141,12 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
     decltype(Steps::prepare(std::declval<const Closure&>(), apse_loop_box{})) prepared;
   };
 
+  static kept_results<R...>* kept_for(const apse_loop_share& share) {
+    auto* const own = static_cast<caller*>(share.context);
+    return own != nullptr && own->may_keep && share.box_count <= most_kept_boxes ? &own->kept
+                                                                                 : nullptr;
+  }
+
   static void run_share(const apse_loop_share& share) {
     apse::detail::notice_global_views(share.boxes[0]->args, share.args_bytes);
     std::vector<std::unique_ptr<part>> parts(static_cast<std::size_t>(share.part_count));
@@ -142,7 +158,11 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
         own = std::make_unique<part>(share, box);
         check(apse_dist_enter(&share, k));  // Behind whatever that has queued.
       }
-      Steps::run(own->prepared, box);
+      if constexpr (sizeof...(R) > 0) {
+        Steps::run(own->prepared, reducing_box<R...>{box, kept_for(share)});
+      } else {
+        Steps::run(own->prepared, box);
+      }
     }
   }
 

@@ -10,6 +10,7 @@
 #include <apse/detail/loops.hpp>
 #include <apse/detail/view_checks.hpp>
 #include <apse/dist/detail/handles.hpp>
+#include <apse/dist/detail/kept_results.hpp>
 #include <apse/forall.hpp>
 #include <apse/global_ptr.hpp>
 
@@ -128,18 +129,21 @@ struct part_walk : Walk {
   }
 };
 
-/// Where a box's kernel leaves its reducers.
-template <class... R, class Run>
-void with_targets(const apse_loop_box& box, const Run& run) {
-  const auto target = [host = here().host()]<class T>(T* address) {
+inline namespace APSE_DETAIL_COMPILER {
+
+/// Runs the kernel of a box that loop_call has given to a loop with reducers.
+template <class... R, class Walk, class Body>
+void reduce_box(const apse_loop_box& box, const apse::detail::loop_site& site, const Walk& walk,
+                const Body& body) {
+  if (kept_results<R...>* const kept = static_cast<const reducing_box<R...>&>(box).kept)
+    return reduce_and_keep<R...>(site, walk, body, *kept);
+  const auto target = [host = site.where().host()]<class T>(T* address) {
     return global_ptr<T>{{host, reinterpret_cast<std::uint64_t>(address)}};
   };
   static_cast<apse::detail::accumulators<R...>*>(box.result)->with_addresses([&](R*... each) {
-    run(target(each)...);
+    apse::detail::reduce_to_memory(site, walk, body, target(each)...);
   });
 }
-
-inline namespace APSE_DETAIL_COMPILER {
 
 /// As a local `forall`, where the task is.
 template <int N, bool kChecks, class... R, class Body>
@@ -154,10 +158,7 @@ void run_box(const apse_loop_box& box, const Body& body) {
     using plain = part_walk<apse::detail::plain_walk<N>, N, kChecks>;
     apse::detail::run_loop(site, plain::of(box), body);
   } else {
-    const sweep walk = sweep::of(box);
-    with_targets<R...>(box, [&](global_ptr<R>... targets) {
-      apse::detail::reduce_to_memory(site, walk, body, targets...);
-    });
+    reduce_box<R...>(box, site, sweep::of(box), body);
   }
 }
 
