@@ -46,6 +46,8 @@ foreach(backend IN LISTS APSE_TEST_BACKENDS)
     example_test(spmv.AddsUpRepeatsOn${parts} ${backend} ${parts} RUN spmv --matrix ${matrix} --json
                  JSON entries=5 sum=24.0 weighted_sum=53.0)
   endforeach()
+  example_test(cg.InThreePanels ${backend} 3 RUN cg --n 40000 --nonzeros 8 --rounds 1 --shift 20 --json
+               JSON "zeta=19\\.999728257.*")
 endforeach()
 
 if(NOT APSE_HAS_HDF5)

@@ -1,75 +1,113 @@
 #include "irregular/bfs.hpp"
 
+#include <algorithm>
 #include <optional>
+#include <vector>
 
 #include "irregular/workloads.hpp"
 
 namespace irregular {
-namespace {
 
-using Offer = Search::Offer;
-using Edges = Search::Edges;
+using Bounds = view<const Index>;
+using Targets = view<const Vertex>;
+using AllMarks = view<const Marks>;
 
-constexpr Index kEdgesForAThread = 16;
-
-/// The first offer to each vertex wins, and puts its edges into the frontier.
-void take_offers(const Graph& graph, const dist::array<Offer>& offers, dist::array<Vertex>& parents,
-                 dist::vector<Edges>& frontier) {
-  forall(offers.distributed_domain(), append_to(frontier),
-         views(offers, local_part(parents), local_part(graph.bounds.starts),
-               local_part(graph.bounds.ends)),
-         [](dist::appender<Edges> out, view<const Offer> offer, view<Vertex> parent,
-            view<const Index> start, view<const Index> end) {
+void Search::claim_neighbours() {
+  const auto parent = parents_.global();
+  forall(graph_.pieces.distributed_domain(),
+         views(graph_.pieces, local_part(graph_.targets), all_marks_),
+         [=](view<const Piece> piece, Targets target, AllMarks marks) {
            return [=] APSE_KERNEL(Index k) {
-             const Vertex v = offer[k].vertex;
-             if (apse::kernel::atomic_load(&parent[v]) != -1 ||
-                 apse::kernel::atomic_compare_exchange(&parent[v], -1, offer[k].parent) != -1)
-               return;
-             for (Index e = start[v]; e < end[v]; e += kEdgesForAThread)
-               out.push(v, {e,
-                            static_cast<int>(end[v] - e < kEdgesForAThread ? end[v] - e
-                                                                           : kEdgesForAThread),
-                            v});
+             if (!is_in_frontier(marks, piece[k].source)) return;
+             const auto [first, count, source] = piece[k];
+             for (Index e = first; e < first + count; ++e) {
+               if (!is_reached(marks, target[e])) parent.atomic(target[e]).max(source);
+             }
            };
          });
 }
 
-void make_offers(const Graph& graph, const dist::array<Edges>& frontier,
-                 dist::vector<Offer>& offers) {
-  forall(frontier.distributed_domain(), append_to(offers),
-         views(frontier, local_part(graph.targets)),
-         [](dist::appender<Offer> out, view<const Edges> edges, view<const Vertex> target) {
-           return [=] APSE_KERNEL(Index k) {
-             for (Index e = edges[k].first; e < edges[k].first + edges[k].count; ++e)
-               out.push(target[e], {target[e], edges[k].source});
+void Search::find_frontier(bool is_bottom_up) {
+  forall(dist::teams(marks_.distributed_domain(), 32),
+         views(marks_, local_part(parents_), local_part(graph_.bounds.starts),
+               local_part(graph_.bounds.ends), local_part(graph_.targets), all_marks_),
+         into(frontier_edges_),
+         [=](view<Marks> next, view<Vertex> parent, Bounds start, Bounds end, Targets target,
+             AllMarks marks) {
+           return [=] APSE_KERNEL(Index k, dist::team team, apse::sum<Index> & edges) {
+             apse::bit_or<std::uint32_t> found;
+             for (const Index v : team.split(32 * k, 32 * k + 32)) {
+               if (v >= parent.domain()[0].last() || is_reached(marks, v)) continue;
+               for (Index e = start[v]; is_bottom_up && parent[v] < 0 && e < end[v]; ++e) {
+                 if (is_in_frontier(marks, target[e])) parent[v] = target[e];
+               }
+               if (parent[v] < 0) continue;
+               found.take(Marks::bit(v));
+               edges += end[v] - start[v];
+             }
+             const std::uint32_t frontier = team.merge(found).value();
+             if (team.is_first()) next[k] = {marks[k].reached | frontier, frontier};
            };
          });
+  all_marks_ = marks_;
 }
 
-}  // namespace
-
-void Search::run(Vertex root, dist::array<Vertex>& parents) {
-  parents.fill(-1);
-  offers_.append(apse::array<Offer>(1, {root, root}), apse::array<Vertex>(1, root));
-  while (!offers_.empty()) {
-    take_offers(graph_, offers_.items(), parents, frontier_);
-    offers_.clear();
-    make_offers(graph_, frontier_.items(), offers_);
-    frontier_.clear();
+void Search::run(Vertex root) {
+  clear_.replay();
+  parents_.put({root}, root);
+  top_down_.replay();  // With no frontier yet, it only marks the root.
+  for (Index left = graph_.targets.size();;) {
+    const Index edges = frontier_edges_.value();
+    if (edges == 0) return;
+    left -= edges;
+    (goes_bottom_up(edges, left) ? bottom_up_ : top_down_).replay();
   }
 }
 
+namespace {
+
+Index marks_for(Index vertices) { return (vertices + Marks::kVertices - 1) / Marks::kVertices; }
+
+}  // namespace
+
+Search::Search(const Graph& graph)
+    : graph_{graph},
+      parents_{graph.vertices()},
+      marks_{dist::block(marks_for(parents_.size()), graph.vertices().places())},
+      all_marks_{dist::replicated(marks_.size(), graph.vertices().places())},
+      frontier_edges_{graph.vertices()},
+      clear_{graph.vertices(),
+             [this] {
+               parents_.fill(-1);
+               all_marks_.fill({});
+             }},
+      top_down_{graph.vertices(),
+                [this] {
+                  claim_neighbours();
+                  find_frontier(false);
+                }},
+      bottom_up_{graph.vertices(), [this] { find_frontier(true); }} {}
+
+dist::domain<1> vertices_for_search(Index count, const std::vector<apse::place>& places) {
+  const dist::domain<1> marks = dist::block(marks_for(count), places);
+  std::vector<Index> counts;
+  for (const auto& part : marks.parts()) {
+    counts.push_back(std::min(count, part.indices.size() * Marks::kVertices));
+    count -= counts.back();
+  }
+  return dist::block_by(counts, places);
+}
+
 BfsOutcome run_bfs(int scale) {
-  const dist::domain<1> vertices = dist::block(Index{1} << scale);
+  const dist::domain<1> vertices = vertices_for_search(Index{1} << scale);
   const EdgeList edges = random_edges(scale);
   std::optional<Graph> graph;
   BfsOutcome outcome{0, 0, 0, seconds_of([&] { graph.emplace(vertices, edges); })};
   Search search{*graph};
-  dist::array<Vertex> parents(vertices);
   double seconds_for_an_edge = 0;
   for (const Vertex root : choose_roots(vertices, edges)) {
-    const double seconds = seconds_of([&] { search.run(root, parents); });
-    const SearchFacts facts = check_search(edges, root, parents);
+    const double seconds = seconds_of([&] { search.run(root); });
+    const SearchFacts facts = check_search(edges, root, search.parents());
     outcome.checksum += facts.checksum;
     seconds_for_an_edge += seconds / static_cast<double>(facts.edges);
     outcome.teps = static_cast<double>(++outcome.roots) / seconds_for_an_edge;

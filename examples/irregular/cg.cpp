@@ -1,6 +1,5 @@
 #include "irregular/cg.hpp"
 
-#include <apse/batch.hpp>
 #include <apse/interop/span.hpp>
 
 #include <algorithm>
@@ -11,26 +10,49 @@
 #include <vector>
 
 namespace irregular {
+namespace {
 
-void solve(SparseMatrix& a, dist::array<double>& z, const dist::array<double>& x) {
-  dist::array<double> r = x;
-  dist::array<double> p = x;
-  dist::array<double> q(a.rows());
-  dist::scalar<apse::sum<double>> rho{a.rows()};
-  dist::scalar<apse::sum<double>> pq{a.rows()};
-  dist::scalar<apse::sum<double>> next{a.rows()};
-  z.fill(0);
-  reduce(r * r, into(rho));
-  for (int step = 0; step < kCgSteps; ++step) {
-    apse::batch([&] { a.multiply(q, p); });
-    reduce(p * q, into(pq));
-    z += where(rho != 0, rho / pq, 0) * p;  // A small system may be solved before the last step.
-    r -= where(rho != 0, rho / pq, 0) * q;
-    reduce(r * r, into(next));
-    p = r + where(rho != 0, next / rho, 0) * p;
-    swap(rho, next);
-  }
+using Vector = dist::array<double>;
+
+/// z += alpha p and r -= alpha q, and the new r.r, in one pass.
+void advance(Vector& z, Vector& r, const Vector& p, const Vector& q, const Sum& rho, const Sum& pq,
+             Sum& next) {
+  const auto top = rho.global();
+  const auto bottom = pq.global();
+  forall(z.distributed_domain(), views(z, r, p, q).unchecked(), into(next),
+         [=](view<double> zs, view<double> rs, view<const double> ps, view<const double> qs) {
+           return [=] APSE_KERNEL(Index i, apse::sum<double> & total) {
+             // A small system may be solved before the last step.
+             const double alpha = top.value() != 0 ? top.value() / bottom.value() : 0;
+             const double residual = rs[i] - alpha * qs[i];
+             zs[i] += alpha * ps[i];
+             rs[i] = residual;
+             total += residual * residual;
+           };
+         });
 }
+
+}  // namespace
+
+Solver::Solver(SparseMatrix& a, Vector& z, const Vector& x)
+    : r_{a.rows()},
+      p_{a.rows()},
+      q_{a.rows()},
+      rho_{a.rows()},
+      pq_{a.rows()},
+      next_{a.rows()},
+      steps_{a.rows(), [&] {
+               z.fill(0);
+               r_ = x;
+               p_ = x;
+               reduce(r_ * r_, into(rho_));
+               for (int step = 0; step < kCgSteps; ++step) {
+                 a.multiply(q_, p_, p_, pq_);
+                 advance(z, r_, p_, q_, rho_, pq_, next_);
+                 p_ = r_ + where(rho_ != 0, next_ / rho_, 0) * p_;
+                 swap(rho_, next_);
+               }
+             }} {}
 
 namespace {
 
@@ -96,10 +118,12 @@ CgOutcome run_cg(const CgProblem& problem) {
   dist::array<double> z(rows);
   dist::array<double> product(rows);
   SparseMatrix a{rows, x, cg_entries(problem, rows)};
+  Solver solver{a, z, x};
+  Sum unused{rows};
   CgOutcome outcome{0, 0, a.entry_count(), 0};
   const auto round = [&] {
-    solve(a, z, x);
-    a.multiply(product, z);
+    solver.solve();
+    a.multiply(product, z, z, unused);
     outcome.residual = std::sqrt(reduce(op::sum, (x - product) * (x - product)));
     outcome.zeta = problem.shift + 1 / reduce(op::sum, x * z);
     x = z / std::sqrt(reduce(op::sum, z * z));

@@ -13,6 +13,25 @@ inline constexpr int kCgSteps = 25;
 dist::array<Entry> cg_entries(const CgProblem& problem, const dist::domain<1>& rows);
 
 /// Brings z near the solution of A z = x, in a fixed number of steps.
-void solve(SparseMatrix& a, dist::array<double>& z, const dist::array<double>& x);
+class Solver {
+ public:
+  /// All three must outlive it.
+  Solver(SparseMatrix& a, dist::array<double>& z, const dist::array<double>& x);
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  ~Solver() = default;
+
+  /// For the values that x has now.
+  void solve() { steps_.replay(); }
+
+ private:
+  dist::array<double> r_;
+  dist::array<double> p_;
+  dist::array<double> q_;
+  Sum rho_;
+  Sum pq_;
+  Sum next_;
+  dist::graph steps_;
+};
 
 }  // namespace irregular

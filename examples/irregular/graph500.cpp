@@ -37,6 +37,20 @@ dist::array<int> levels_in(const dist::array<Vertex>& parents, Vertex root) {
   return levels;
 }
 
+dist::array<Piece> pieces_of(const RowBounds& bounds) {
+  dist::vector<Piece> pieces{bounds.starts.distributed_domain()};
+  forall(pieces.owners(), append_to(pieces), views(bounds.starts, bounds.ends),
+         [](dist::appender<Piece> out, view<const Index> start, view<const Index> end) {
+           return [=] APSE_KERNEL(Index v) {
+             for (Index e = start[v]; e < end[v]; e += Piece::kMostEdges) {
+               const Index count = end[v] - e < Piece::kMostEdges ? end[v] - e : Piece::kMostEdges;
+               out.push(v, {e, static_cast<int>(count), static_cast<Vertex>(v)});
+             }
+           };
+         });
+  return std::move(pieces.items());
+}
+
 }  // namespace
 
 EdgeList random_edges(int scale, const std::vector<apse::place>& places) {
@@ -62,6 +76,7 @@ EdgeList random_edges(int scale, const std::vector<apse::place>& places) {
 Graph::Graph(const dist::domain<1>& vertices, EdgeList edges) : bounds{vertices, edges.sources} {
   sort_by_key(edges.sources, edges.targets);
   targets = exchange(vertices, edges.targets, edges.sources);
+  pieces = pieces_of(bounds);
 }
 
 std::vector<Vertex> choose_roots(const dist::domain<1>& vertices, const EdgeList& edges) {

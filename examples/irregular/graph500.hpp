@@ -17,7 +17,16 @@ struct EdgeList {
 /// 16 undirected edges for each of 2^scale vertices.
 EdgeList random_edges(int scale, const std::vector<apse::place>& places = apse::all_gpus());
 
-/// Each vertex's edges are at its place.
+/// A thread's share of a vertex's edges. Some vertices have hundreds of thousands.
+struct Piece {
+  static constexpr Index kMostEdges = 64;
+
+  Index first;
+  int count;
+  Vertex source;
+};
+
+/// Each vertex's edges and pieces are at its place.
 struct Graph {
   Graph(const dist::domain<1>& vertices, EdgeList edges);
 
@@ -27,6 +36,7 @@ struct Graph {
 
   RowBounds bounds;
   dist::array<Vertex> targets;
+  dist::array<Piece> pieces;
 };
 
 /// Up to 64 vertices that have an edge to another.

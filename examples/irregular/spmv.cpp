@@ -30,9 +30,9 @@ SpmvOutcome run_spmv(const EntryList& matrix) {
   const dist::array<double> x = counting_from_one(dist::block(matrix.columns));
   SparseMatrix a{dist::block(matrix.rows), x, entries};
   dist::array<double> y(a.rows());
-  a.multiply(y, x);
-  const dist::array<double> weights = counting_from_one(a.rows());
-  return {a.entry_count(), reduce(op::sum, y), reduce(op::sum, weights * y)};
+  Sum weighted{a.rows()};
+  a.multiply(y, x, counting_from_one(a.rows()), weighted);
+  return {a.entry_count(), reduce(op::sum, y), weighted.value()};
 }
 
 }  // namespace irregular

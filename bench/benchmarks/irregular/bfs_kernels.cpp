@@ -9,6 +9,7 @@
 #include "irregular/bfs.hpp"
 
 #if APSE_BENCH_VENDOR
+#include "benchmarks/irregular/both_ways.hpp"
 #include "benchmarks/irregular/frontier.hpp"
 #endif
 
@@ -31,45 +32,38 @@ irregular::EdgeList edges_among(Vertex count, const std::vector<apse::place>& gp
 struct Problem {
   Problem(Vertex count, const std::vector<apse::place>& gpus)
       : edges{edges_among(count, gpus)},
-        graph{dist::block(count, gpus), edges},
+        graph{irregular::vertices_for_search(count, gpus), edges},
         roots{choose_roots(graph.vertices(), edges)} {}
-
-  /// Each row's samples go through the roots in the same order.
-  template <class Search>
-  scaling::Sample sample(std::size_t number, dist::array<Vertex>& parents,
-                         const Search& search) const {
-    const Vertex root = roots[number % roots.size()];
-    const double seconds = irregular::seconds_of([&] { search(root); });
-    return {static_cast<double>(check_search(edges, root, parents).edges) / 1e9, seconds};
-  }
 
   irregular::EdgeList edges;
   irregular::Graph graph;
   std::vector<Vertex> roots;
 };
 
-scaling::Run by_apse(const std::shared_ptr<const Problem>& problem) {
-  const auto search = std::make_shared<irregular::Search>(problem->graph);
-  const auto parents = std::make_shared<dist::array<Vertex>>(problem->graph.vertices());
-  return [problem, search, parents, samples = std::size_t{0}]() mutable {
-    return problem->sample(samples++, *parents, [&](Vertex root) { search->run(root, *parents); });
+/// Each row's samples go through the roots in the same order.
+template <class Search, class... More>
+scaling::Run searches(const std::shared_ptr<const Problem>& problem, const More&... more) {
+  const auto search = std::make_shared<Search>(problem->graph, more...);
+  return [problem, search, samples = std::size_t{0}]() mutable -> scaling::Sample {
+    const Vertex root = problem->roots[samples++ % problem->roots.size()];
+    const double seconds = irregular::seconds_of([&] { search->run(root); });
+    const Index edges = check_search(problem->edges, root, search->parents()).edges;
+    return {static_cast<double>(edges) / 1e9, seconds};
   };
 }
 
-Row plain_row([[maybe_unused]] const Setting& setting, [[maybe_unused]] const Problem& problem) {
+std::vector<Row> plain_rows([[maybe_unused]] const Setting& setting,
+                            [[maybe_unused]] const std::shared_ptr<const Problem>& problem) {
 #if APSE_BENCH_VENDOR
   if (setting.context.machine.has_gpu()) {
-    const auto search = std::make_shared<frontier::Search>(problem.graph, setting);
-    Row row{setting.vendor.name + " on the whole card",
-            rate_of([&problem, search, samples = std::size_t{0}]() mutable {
-              return problem.sample(samples++, search->parents(),
-                                    [&](Vertex root) { search->run(root); });
-            })};
-    if (is_card_in_eight_parts(setting)) row.target = at_least(0.8);
-    return row;
+    Row top_down{setting.vendor.name + " on the whole card",
+                 rate_of(searches<frontier::Search>(problem, setting))};
+    if (is_card_in_eight_parts(setting)) top_down.target = at_least(0.8);
+    return {top_down,
+            {"with bottom-up levels", rate_of(searches<both_ways::Search>(problem, setting))}};
   }
 #endif
-  return skipped_gpu_baselines();
+  return {skipped_gpu_baselines()};
 }
 
 void compare_all(const Setting& setting) {
@@ -79,15 +73,15 @@ void compare_all(const Setting& setting) {
     const std::string vertices = std::to_string(count);
     Result result =
         setting.result("bfs", vertices, kUnit, kWhat + (" of " + vertices + " vertices"),
-                       rate_of(by_apse(problem)));
-    setting.measure({&result}, {plain_row(setting, *problem)});
+                       rate_of(searches<irregular::Search>(problem)));
+    setting.measure({&result}, plain_rows(setting, problem));
     setting.context.report(result);
   }
 }
 
 scaling::Run point_of_curve(const scaling::Trial& trial) {
   const int scale = trial.is_small() ? 8 : trial.mode == scaling::Mode::strong ? 22 : 19;
-  return by_apse(
+  return searches<irregular::Search>(
       std::make_shared<const Problem>(static_cast<Vertex>(trial.scale() << scale), trial.gpus));
 }
 

@@ -60,41 +60,52 @@ Rows compressed(Index count, const std::vector<Entry>& entries) {
   return rows;
 }
 
+/// What the rows of a class share on all numbers of parts.
+struct Shared {
+  std::optional<System> system;
+  /// A card cannot be whole and split at once, so this keeps Apse's samples from the whole card.
+  Row on_one;
+};
+
 class ByApse {
  public:
-  ByApse(const Class& chosen, const std::vector<apse::place>& gpus)
-      : ByApse{chosen, dist::block(chosen.problem.n, gpus)} {}
+  /// Makes the system, unless it exists.
+  ByApse(const Class& chosen, const std::vector<apse::place>& gpus, std::optional<System>& system)
+      : ByApse{chosen, dist::block(chosen.problem.n, gpus), system} {}
 
-  [[nodiscard]] System& system() { return system_; }
+  [[nodiscard]] const irregular::SparseMatrix& matrix() const { return matrix_; }
 
-  double sample() {
-    return system_.sample(z_, [&](int times) {
-      for (int done = 0; done < times; ++done) solve(matrix_, z_, x_);
+  double sample(System& system) {
+    return system.sample(z_, [&](int times) {
+      for (int done = 0; done < times; ++done) solver_.solve();
     });
   }
 
  private:
-  ByApse(const Class& chosen, const dist::domain<1>& rows)
-      : ByApse{chosen, rows, cg_entries(chosen.problem, rows)} {}
-  ByApse(const Class& chosen, const dist::domain<1>& rows, const dist::array<Entry>& entries)
-      : x_{rows, 1},
-        z_{rows},
-        matrix_{rows, x_, entries},
-        system_{chosen.problem, chosen.zeta, entries} {
-    expect(matrix_.entry_count() == std::ssize(system_.rows().values),
+  ByApse(const Class& chosen, const dist::domain<1>& rows, std::optional<System>& system)
+      : ByApse{chosen, rows, cg_entries(chosen.problem, rows), system} {}
+  ByApse(const Class& chosen, const dist::domain<1>& rows, const dist::array<Entry>& entries,
+         std::optional<System>& system)
+      : x_{rows, 1}, z_{rows}, matrix_{rows, x_, entries} {
+    if (!system) system.emplace(chosen.problem, chosen.zeta, entries);
+    expect(matrix_.entry_count() == std::ssize(system->rows().values),
            "the matrix has as many entries on the host");
   }
 
   dist::array<double> x_;
   dist::array<double> z_;
   irregular::SparseMatrix matrix_;
-  System system_;
+  irregular::Solver solver_{matrix_, z_, x_};
 };
 
-std::vector<Row> baselines(const Setting& setting, const Class& chosen, System& system) {
+std::vector<Row> baselines(const Setting& setting, const Class& chosen, System& system,
+                           const ByApse& ours) {
   std::vector<Row> rows{skipped_gpu_baselines()};
   if constexpr (kVendorBuilt) {
-    if (setting.context.machine.has_gpu()) rows = library_rows(setting, system);
+    if (setting.context.machine.has_gpu()) {
+      rows = library_rows(setting, system);
+      rows.push_back(plain_row(setting, system, ours.matrix()));
+    }
   }
   if (setting.gpus.size() > 1) return rows;
   for (Row& row : rows) {
@@ -104,13 +115,14 @@ std::vector<Row> baselines(const Setting& setting, const Class& chosen, System& 
   return rows;
 }
 
-/// A card cannot be whole and split at once, so `on_one` keeps Apse's samples from the whole card.
-void compare(const Setting& setting, const Class& chosen, Row& on_one) {
-  ByApse ours{chosen, setting.gpus};
+void compare(const Setting& setting, const Class& chosen, Shared& shared) {
+  ByApse ours{chosen, setting.gpus, shared.system};
+  System& system = shared.system.value();
+  Row& on_one = shared.on_one;
   Result result = setting.result("cg", chosen.name, "us",
                                  std::string{"an iteration of NAS CG, class "} + chosen.name,
-                                 [&] { return ours.sample() * kMicrosecondsPerSecond; });
-  setting.measure({&result}, baselines(setting, chosen, ours.system()));
+                                 [&] { return ours.sample(system) * kMicrosecondsPerSecond; });
+  setting.measure({&result}, baselines(setting, chosen, system, ours));
   if (setting.gpus.size() == 1) {
     on_one = {.name = "Apse on one sublocale", .samples = result.apse.samples};
   } else if (!on_one.samples.empty()) {
@@ -122,10 +134,10 @@ void compare(const Setting& setting, const Class& chosen, Row& on_one) {
 }
 
 void compare_on_parts(const Context& context) {
-  std::map<std::string, Row> on_one;
+  std::map<std::string, Shared> shared;
   global::on_parts(context, [&](const Setting& setting) {
     for (const Class& chosen : context.is_small() ? std::vector{kS} : std::vector{kA, kC})
-      compare(setting, chosen, on_one[chosen.name]);
+      compare(setting, chosen, shared[chosen.name]);
   });
 }
 
@@ -137,8 +149,10 @@ scaling::Run point_of_curve(const scaling::Trial& trial) {
     if (trial.is_small()) chosen.problem.nonzeros = kS.problem.nonzeros;
     chosen.zeta.reset();
   }
-  return [ours = std::make_shared<ByApse>(chosen, trial.gpus)]() -> scaling::Sample {
-    return {static_cast<double>(ours->system().rows().values.size()) / 1e9, ours->sample()};
+  const auto system = std::make_shared<std::optional<System>>();
+  return [system, ours = std::make_shared<ByApse>(chosen, trial.gpus, *system)] {
+    return scaling::Sample{static_cast<double>(ours->matrix().entry_count()) / 1e9,
+                           ours->sample(system->value())};
   };
 }
 

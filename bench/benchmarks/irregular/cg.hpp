@@ -1,8 +1,11 @@
 // The linear system of `cg`, and its baselines.
 #pragma once
 
+#include <apse/interop/span.hpp>
+
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "benchmarks/irregular/common.hpp"
@@ -15,6 +18,18 @@ struct Rows {
   std::vector<int> starts{0};
   std::vector<int> columns{};
   std::vector<double> values{};
+};
+
+/// A copy in one part.
+struct FlatRows {
+  FlatRows(const Rows& rows, const Setting& setting)
+      : starts{flattened(apse::as_slice(std::span{rows.starts}), setting)},
+        columns{flattened(apse::as_slice(std::span{rows.columns}), setting)},
+        values{flattened(apse::as_slice(std::span{rows.values}), setting)} {}
+
+  dist::array<int> starts;
+  dist::array<int> columns;
+  dist::array<double> values;
 };
 
 /// A z = x for x all ones, as in the first round of NAS CG.
@@ -43,5 +58,7 @@ inline constexpr const char* kAsAGraph = "cuSPARSE and cuBLAS as a graph";
 
 /// In microseconds. Only with a GPU.
 std::vector<Row> library_rows(const Setting& setting, System& system);
+/// Likewise, with kernels of its own that cut the matrix as `like` is.
+Row plain_row(const Setting& setting, System& system, const irregular::SparseMatrix& like);
 
 }  // namespace bench::whole::cg

@@ -1,4 +1,7 @@
 #if APSE_BENCH_VENDOR
+#include <memory>
+
+#include "benchmarks/irregular/cg_panels.hpp"
 #include "benchmarks/irregular/cg_updates.hpp"
 #include "benchmarks/irregular/common.hpp"
 
@@ -39,6 +42,14 @@ void queue_update(Update which, const Operands& operands, const vendor::Stream& 
     update_vectors<<<blocks_for(operands.count), kThreads, 0, stream.get()>>>(which, operands);
   }
   vendor::check_launch();
+}
+
+Row plain_row(const Setting& setting, System& system, const irregular::SparseMatrix& like) {
+  const auto solver = std::make_shared<panels::Solver>(setting, system.rows(), like);
+  return {setting.vendor.name + " with panels, as a graph", [&system, solver] {
+            return kMicrosecondsPerSecond *
+                   system.sample(solver->z(), [&](int times) { solver->solve(times); });
+          }};
 }
 
 }  // namespace bench::whole::cg

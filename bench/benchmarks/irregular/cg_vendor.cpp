@@ -2,15 +2,12 @@
 #include "benchmarks/irregular/cg.hpp"
 
 #ifdef APSE_BENCH_CUSPARSE
-#include <apse/interop/span.hpp>
-
 #include <cublas_v2.h>
 #include <cusparse.h>
 #include <dlfcn.h>
 
 #include <array>
 #include <memory>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -59,10 +56,8 @@ void check(cublasStatus_t status) {
 class Solver {
  public:
   Solver(const Setting& setting, const Rows& rows)
-      : starts_{flattened(apse::as_slice(std::span{rows.starts}), setting)},
-        columns_{flattened(apse::as_slice(std::span{rows.columns}), setting)},
-        values_{flattened(apse::as_slice(std::span{rows.values}), setting)},
-        x_{in_one_part(starts_.size() - 1, setting), 1},
+      : rows_{rows, setting},
+        x_{in_one_part(rows_.starts.size() - 1, setting), 1},
         z_{x_.distributed_domain()},
         card_{setting} {
     apse::fence();
@@ -132,10 +127,10 @@ class Solver {
     check(BENCH_CALL(cusparseCreate)(&sparse_));
     handles_.emplace_back(sparse_, BENCH_CALL(cusparseDestroy));
     check(BENCH_CALL(cusparseSetStream)(sparse_, card_.stream().get()));
-    check(BENCH_CALL(cusparseCreateCsr)(&matrix_, count, count, values_.size(), address_of(starts_),
-                                        address_of(columns_), address_of(values_),
-                                        CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,
-                                        CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
+    check(BENCH_CALL(cusparseCreateCsr)(&matrix_, count, count, rows_.values.size(),
+                                        address_of(rows_.starts), address_of(rows_.columns),
+                                        address_of(rows_.values), CUSPARSE_INDEX_32I,
+                                        CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
     handles_.emplace_back(matrix_, BENCH_CALL(cusparseDestroySpMat));
     for (const auto& [vector, memory] : {std::pair{&p_, operands_.p}, {&q_, operands_.q}}) {
       // A product may read q, if only to multiply it by 0.
@@ -159,9 +154,7 @@ class Solver {
                CUDA_R_64F, CUSPARSE_SPMV_CSR_ALG1, last));
   }
 
-  dist::array<int> starts_;
-  dist::array<int> columns_;
-  dist::array<double> values_;
+  FlatRows rows_;
   dist::array<double> x_;
   dist::array<double> z_;
   Card card_;

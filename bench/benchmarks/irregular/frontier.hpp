@@ -4,8 +4,7 @@
 
 #include <cstddef>
 
-#include "benchmarks/irregular/common.hpp"
-#include "irregular/graph500.hpp"
+#include "benchmarks/irregular/flat_graph.hpp"
 
 namespace bench::whole::frontier {
 
@@ -98,26 +97,23 @@ static __global__ void expand(Arrays a, int first, int last) {
 class Search {
  public:
   Search(const irregular::Graph& graph, const Setting& setting)
-      : starts_{flattened(graph.bounds.starts, setting)},
-        ends_{flattened(graph.bounds.ends, setting)},
-        targets_{flattened(graph.targets, setting)},
+      : graph_{graph, setting},
         bitmaps_{in_one_part(2 * words(), setting)},
-        queue_{in_one_part(starts_.size() + targets_.size() / kEdgesInAPiece, setting)},
+        queue_{in_one_part(graph_.starts.size() + graph_.targets.size() / kEdgesInAPiece, setting)},
         length_{in_one_part(1, setting)},
-        parents_{in_one_part(starts_.size(), setting)},
         card_{setting},
-        arrays_{static_cast<int>(starts_.size()),
+        arrays_{static_cast<int>(graph_.starts.size()),
                 words(),
-                address_of(starts_),
-                address_of(ends_),
-                address_of(targets_),
-                address_of(parents_),
+                address_of(graph_.starts),
+                address_of(graph_.ends),
+                address_of(graph_.targets),
+                address_of(graph_.parents),
                 address_of(bitmaps_),
                 address_of(bitmaps_) + words(),
                 address_of(queue_),
                 address_of(length_)} {}
 
-  [[nodiscard]] dist::array<Vertex>& parents() { return parents_; }
+  [[nodiscard]] const dist::array<Vertex>& parents() const { return graph_.parents; }
 
   void run(Vertex root) const {
     const vendor::Stream& stream = card_.stream();
@@ -136,15 +132,14 @@ class Search {
   }
 
  private:
-  [[nodiscard]] int words() const { return static_cast<int>((starts_.size() + kBits - 1) / kBits); }
+  [[nodiscard]] int words() const {
+    return static_cast<int>((graph_.starts.size() + kBits - 1) / kBits);
+  }
 
-  dist::array<Index> starts_;
-  dist::array<Index> ends_;
-  dist::array<Vertex> targets_;
+  FlatGraph graph_;
   dist::array<unsigned> bitmaps_;
   dist::array<Piece> queue_;
   dist::array<int> length_;
-  dist::array<Vertex> parents_;
   Card card_;
   Arrays arrays_;
   vendor::PinnedMemory length_on_host_ = vendor::allocate_pinned(sizeof(int));
