@@ -36,16 +36,24 @@ void product(Reals& y, const Reals& x, const Reals& values, const dist::array<in
 #include "blocks/irregular/a-sparse-product.cpp"
 }
 
-struct Offer {
-  int vertex, parent;
+struct Piece {
+  std::int64_t first;
+  int count, source;
 };
-struct Edges {
-  std::int64_t first, last;
-  int source;
-};
-void search(dist::vector<Offer>& offers, dist::vector<Edges>& frontier,
-            const dist::array<int>& targets) {
+using Marks = std::uint64_t;
+APSE_KERNEL bool is_reached(view<const Marks> marks, int v) { return marks[v] > 0; }
+APSE_KERNEL bool is_in_frontier(view<const Marks> marks, int v) { return marks[v] > 1; }
+void search(dist::array<int>& parents, const dist::array<Piece>& pieces,
+            const dist::array<int>& targets, const dist::array<Marks>& all_marks) {
 #include "blocks/irregular/a-breadth-first-search.cpp"
+}
+void cut(const dist::domain<1>& vertices, const dist::array<long>& starts,
+         const dist::array<long>& ends) {
+#include "blocks/irregular/vectors.cpp"
+}
+
+void centre(const dist::domain<1>& d, Reals& a, dist::scalar<apse::sum<double>>& total, double n) {
+#include "blocks/distributed/graphs-on-any-number-of-ranks.cpp"
 }
 
 void together(double* buffer, std::int64_t n) {
