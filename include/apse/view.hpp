@@ -37,7 +37,7 @@ struct view_step {
 template <>
 struct view_step<layout::strided> {
   std::uint64_t factor = 1;
-  int shift = 0;
+  std::int64_t shift = 0;
 
   static view_step of(range indices, std::uint64_t pitch) {
     const auto stride = static_cast<std::uint64_t>(indices.stride());

@@ -51,8 +51,9 @@ inline bool& thread_checks_indices() {
 }
 [[gnu::const, gnu::noinline]] inline bool plays_a_gpu() noexcept { return apse_plays_a_gpu() != 0; }
 
-/// Who may touch a view's elements.
-enum class reach : std::uint8_t { anywhere, gpus, played_gpus };
+/// Who may touch a view's elements. It is this wide so that a view has no padding, whose stray
+/// bytes would make equal launches look different to a graph.
+enum class reach : std::uint64_t { anywhere, gpus, played_gpus };
 
 inline reach reach_of(bool is_on_gpu) {
   if (!is_on_gpu) return reach::anywhere;
