@@ -23,7 +23,8 @@ sweeps::Outcome solve(const sweeps::Problem& problem) {
   });
 
   const double seconds = sweeps::time_sweeps(problem, [&] {
-    forall(inner, views(with_halo(input), output), [](In in, Out out) {
+    // Like the original, the timed loops do not check their indices.
+    forall(inner, views(with_halo(input), output).unchecked(), [](In in, Out out) {
       return [=] APSE_KERNEL(Index i, Index j) {
         double sum = 0;
         for (int k = 1; k <= kRadius; ++k) {
@@ -32,7 +33,7 @@ sweeps::Outcome solve(const sweeps::Problem& problem) {
         out(i, j) += sum;
       };
     });
-    forall(grid, views(input),
+    forall(grid, views(input).unchecked(),
            [](Out in) { return [=] APSE_KERNEL(Index i, Index j) { in(i, j) += 1; }; });
   });
 

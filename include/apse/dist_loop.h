@@ -105,8 +105,8 @@ APSE_API apse_status apse_dist_enter(const apse_loop_share* share, int64_t box);
 
 /**
  * A promise, between two distributed operations of a graph that is being recorded: what the second
- * does on each GPU need not follow what the first does on any other. The graph may then leave out
- * the barrier between them. Anywhere else it does nothing.
+ * does on each GPU need not follow anything since the last barrier on any other. The graph may then
+ * leave out the barrier between them. Anywhere else it does nothing.
  */
 APSE_API apse_status apse_dist_skip_barrier(void);
 

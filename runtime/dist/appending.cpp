@@ -70,14 +70,6 @@ void run_and_append(const AlgorithmCall::Modules& modules, Task& task, apse_loop
     task.timeline.expect_not_recording("a loop that appends");
     if (info.result_bytes != 0 || (info.flags & APSE_DIST_EACH_REPLICA) != 0)
       fail(APSE_ERR_INVALID, "a loop that appends has no results, and runs on one replica");
-    const std::span args = args_of(info);
-    task.pools.for_each_pointee(Range::of(address_of(args.data()), args.size()),
-                                [](const Located&) {
-                                  fail(APSE_ERR_INVALID,
-                                       "a loop that appends has captured a global_ptr or a slice, "
-                                       "but it may be undone and run "
-                                       "again; use a global view of a distributed array");
-                                });
     target.emplace(call, append.target, append.item_bytes);
     if (target->owners->is_collective() != layout->is_collective())
       fail(APSE_ERR_INVALID, "a loop and what it appends to must both be collective, or neither");

@@ -96,6 +96,12 @@ Operation::Operation(Job& job, Task& task, bool is_collective,
       is_shared_{is_collective && task.job.world() != nullptr},
       purpose_{is_shared_ ? purpose() : std::string{}} {}
 
+// An operation with nothing to do must not pass a promise on to the next.
+Operation::~Operation() {
+  LastStep& last = task_.timeline.scope().last_step;
+  if (last == LastStep::open) last = LastStep::closed;
+}
+
 void Operation::step(const std::function<void()>& work, bool leaves_late_errors) {
   if (!is_shared_) return work();
   std::optional<Failure> failure;

@@ -38,6 +38,9 @@ class Operation {
  public:
   /// `purpose` tells it from other collective ones, as in "an assignment to ...".
   Operation(Job& job, Task& task, bool is_collective, const std::function<std::string()>& purpose);
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  ~Operation();
 
   /// Whether other locales make the same call.
   [[nodiscard]] bool is_shared() const { return is_shared_; }

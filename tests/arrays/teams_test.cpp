@@ -143,7 +143,9 @@ TEST_F(DistGraphs, SkipOnlyTheBarrierThatTheyAreToldTo) {
                         dist::skip_barrier();
                         look_for_flag(points, flags.global(), 0);
                         look_for_flag(points, flags.global(), skips ? 200'000'000 : 100'000);
-                        if (skips) dist::skip_barrier();
+                        dist::skip_barrier();
+                        // An operation with nothing to do uses the promise up.
+                        if (!skips) raise_flag(points[range{0}], flags.global());
                         raise_flag(points, flags.global());
                       }};
     if (!steps.is_recorded()) GTEST_SKIP() << "the GPUs cannot map each other";

@@ -18,8 +18,8 @@ namespace apse::detail {
 struct tiling {
   static constexpr int usual_block_size = 128;
 
-  tiling(std::uint64_t rows, std::uint64_t columns, std::uint64_t threads) {
-    const std::uint64_t usual_width = columns < 1024 ? 32 : 64;
+  tiling(std::uint64_t rows, std::uint64_t columns, std::uint64_t threads, std::uint64_t rounds) {
+    const std::uint64_t usual_width = columns < 1024 ? 32 : rounds < 8 ? 64 : 128;
     const std::uint64_t flat_width = threads / std::bit_ceil(rows);
     width = std::min({columns, threads, std::max(usual_width, flat_width)});
     height = std::min(threads / width, rows);
@@ -60,7 +60,7 @@ struct tile_walk : walk<N> {
     rounds = static_cast<std::uint32_t>(std::min({wanted, length, most_rounds}));
     const std::uint64_t starts =
         divide_up(length, rounds) * (space.size() / space.width() / length);
-    const tiling tiles{starts, space.width(), hints.threads};
+    const tiling tiles{starts, space.width(), hints.threads, rounds};
     is_too_wide = tiles.across > hints.most_blocks;
     is_too_tall = tiles.down > tiles.most_bands(hints);
     rows = static_cast<std::uint32_t>(N == 2 ? length : starts);
@@ -115,8 +115,10 @@ struct tile_walk : walk<N> {
   [[nodiscard]] std::uint64_t usual_rounds(const grid_hints& hints) const {
     const std::uint64_t load = space.size() / hints.threads / hints.compute_units;
     const bool is_thin = std::min(space.extent(0), space.width()) < 32;
-    const std::uint64_t best = N > 2 ? 8 : is_thin || hints.starts_slowly ? 4 : 2;
-    return std::clamp<std::uint64_t>(load / 16, 1, best);
+    // A small part of a card is short of threads, and not of the memory's speed.
+    const bool is_short_of_threads = hints.starts_slowly && hints.compute_units <= 32;
+    if ((N > 2 || is_short_of_threads) && load >= 512) return 8;
+    return std::clamp<std::uint64_t>(load / 16, 1, N > 2 || is_short_of_threads || is_thin ? 4 : 2);
   }
 };
 

@@ -50,7 +50,8 @@ class graph {
 };
 
 /// A promise between two distributed operations: what the second does at each place neither reads
-/// nor overwrites what the first writes at another, nor overwrites what it reads there. A graph
+/// nor overwrites what the first writes at another, nor overwrites what it reads there. In a chain
+/// of such promises, "the first" is every operation since the last barrier. A graph
 /// then lets each GPU go on without waiting for the others. Anywhere else it does nothing.
 inline void skip_barrier() { check(apse_dist_skip_barrier()); }
 

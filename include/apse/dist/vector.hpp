@@ -12,6 +12,8 @@
 #include <apse/view.hpp>
 
 #include <cstdint>
+#include <cstring>
+#include <memory>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -149,6 +151,27 @@ struct append_access {
   }
 };
 
+/// A global_ptr is plain data, so only its value gives it away. Padding could look like one.
+template <class Closure>
+void refuse_addresses_in(Closure closure) {
+#if __has_builtin(__builtin_clear_padding)
+  __builtin_clear_padding(std::addressof(closure));
+#else
+  if (!std::has_unique_object_representations_v<Closure>) return;
+#endif
+  const auto* const bytes = reinterpret_cast<const std::byte*>(std::addressof(closure));
+  for (std::size_t at = 0; at + sizeof(void*) <= sizeof closure; at += sizeof(void*)) {
+    const void* word = nullptr;
+    std::memcpy(static_cast<void*>(&word), bytes + at, sizeof word);
+    apse_ptr block{};
+    check(apse_find_block(word, &block, nullptr));
+    if (block.addr == 0) continue;
+    throw error{APSE_ERR_INVALID,
+                "forall: a loop that appends has captured a global_ptr or a slice, but it may be "
+                "undone and run again; use a global view of a distributed array"};
+  }
+}
+
 inline namespace APSE_DETAIL_COMPILER {
 
 template <int N, bool kChecks, class T, class... Slices>
@@ -198,6 +221,7 @@ void forall(const domain<N>& points, const detail::append_access<T>& target,
                   "forall: a loop that appends may be undone and run again, so its outer lambda "
                   "captures only global views and numbers, with [=]");
   } else {
+    detail::refuse_addresses_in(bind);
     using steps = detail::run_appending_kernels<N, kChecks, T, typename Operands::slice_type...>;
     target.append([&](apse_append_info& info) {
       detail::loop_on_parts<steps, void(appender<T>)>(points, arrays.operands, bind, &info);

@@ -9,7 +9,7 @@ namespace apse::impl::device {
 
 template <class Word>
 class MergeSort {
-  static constexpr std::uint32_t kItems = 6;
+  static constexpr std::uint32_t kItems = 3;
 
  public:
   static constexpr std::uint32_t kMostKeys = SortStep::kThreads * kItems;
@@ -19,8 +19,8 @@ class MergeSort {
   __device__ static void run(const SortStep& step, std::uint64_t* shared) {
     auto* const sorted = reinterpret_cast<Word*>(shared);
     const auto count = static_cast<std::uint32_t>(step.count);
-    Word keys[kItems];
-    std::uint32_t ranks[kItems];
+    Word keys[kItems] = {};
+    std::uint32_t ranks[kItems] = {};
     for_each_own(count, [&](std::uint32_t k, std::uint32_t i) {
       keys[k] = step.order.key_of(array_at<Word>(step.src.keys)[i]);
       ranks[k] = i;
@@ -29,9 +29,7 @@ class MergeSort {
       for_each_own(count,
                    [&](std::uint32_t k, std::uint32_t /*i*/) { sorted[ranks[k]] = keys[k]; });
       __syncthreads();
-      for_each_own(count, [&](std::uint32_t k, std::uint32_t /*i*/) {
-        ranks[k] = rank_after_merging(sorted, count, run, ranks[k], keys[k]);
-      });
+      merge(sorted, count, run, keys, ranks);
       __syncthreads();
     }
     for_each_own(count, [&](std::uint32_t k, std::uint32_t /*i*/) {
@@ -52,19 +50,28 @@ class MergeSort {
   }
 
   /// Each key finds how many of the neighbouring run go before it. Of equal keys the left run's do.
-  __device__ static std::uint32_t rank_after_merging(const Word* sorted, std::uint32_t count,
-                                                     std::uint32_t run, std::uint32_t rank,
-                                                     Word key) {
-    const bool is_right = (rank & run) != 0;
-    const std::uint32_t other = (rank ^ run) & ~(run - 1);
-    const std::uint32_t end = other + run < count ? other + run : count;
-    std::uint32_t passed = other;
-    for (std::uint32_t jump = run; jump > 0; jump /= 2) {
-      if (passed + jump > end) continue;
-      const Word found = sorted[passed + jump - 1];
-      if (is_right ? found <= key : found < key) passed += jump;
+  /// With no branches, a thread's searches overlap.
+  __device__ static void merge(const Word* sorted, std::uint32_t count, std::uint32_t run,
+                               const Word (&keys)[kItems], std::uint32_t (&ranks)[kItems]) {
+    std::uint32_t next[kItems];
+    std::uint32_t end[kItems];
+#pragma unroll
+    for (std::uint32_t k = 0; k < kItems; ++k) {
+      next[k] = (ranks[k] ^ run) & ~(run - 1);
+      end[k] = next[k] + run < count ? next[k] + run : count;
     }
-    return (rank & ~run) + (passed - other);
+    for (std::uint32_t jump = run; jump > 0; jump /= 2) {
+#pragma unroll
+      for (std::uint32_t k = 0; k < kItems; ++k) {
+        const bool is_inside = next[k] + jump <= end[k];
+        const Word found = sorted[is_inside ? next[k] + jump - 1 : 0];
+        const bool goes_before = (found < keys[k]) | ((found == keys[k]) & ((ranks[k] & run) != 0));
+        next[k] += is_inside & goes_before ? jump : 0;
+      }
+    }
+#pragma unroll
+    for (std::uint32_t k = 0; k < kItems; ++k)
+      ranks[k] = (ranks[k] & ~run) + next[k] - ((ranks[k] ^ run) & ~(run - 1));
   }
 
   template <class Value>

@@ -50,7 +50,7 @@ class gaps {
 };
 
 /// Stands between a walk and its accumulators.
-template <int N, class Accumulators>
+template <int N, class Accumulators, bool kMayHaveGaps = true>
 struct skipping_gaps {
   const gaps<N>& skip;
   Accumulators& accumulators;
@@ -58,7 +58,7 @@ struct skipping_gaps {
   template <class Body>
   APSE_KERNEL void call(const Body& body, point<N> index) {
     if (!apse::detail::has_simple_views())
-      return accumulators.call(body, skip.any() ? skip(index) : index);
+      return accumulators.call(body, kMayHaveGaps && skip.any() ? skip(index) : index);
     // From this the compiler knows that a neighbour's index has 32 bits too.
     for (int d = 0; N > 1 && d < N; ++d)
       index[d] = ((index[d] + APSE_SMALL_INDEX) & (2 * APSE_SMALL_INDEX - 1)) - APSE_SMALL_INDEX;
@@ -110,7 +110,7 @@ struct part_walk : Walk {
 #ifdef APSE_DETAIL_DEVICE_COMPILER
   template <class Body, class Accumulators>
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
-    skipping_gaps<N, Accumulators> skipping{skip, accumulators};
+    skipping_gaps<N, Accumulators, !apse::detail::can_be_halved<Walk>> skipping{skip, accumulators};
     Walk::run_on_gpu(body, skipping);
   }
 #endif
@@ -151,9 +151,10 @@ void run_box(const apse_loop_box& box, const Body& body) {
   const apse::detail::loop_site site{tuning{}};
   using sweep = part_walk<apse::detail::sweep_walk<N>, N, kChecks>;
   if constexpr (sizeof...(R) == 0) {
-    // The usual walk has a thread for every few points, and so would take very many launches.
+    // With few blocks, tiles would take very many launches. And they spare no registers for gaps.
     if constexpr (N > 1) {
-      if (site.limits_blocks()) return apse::detail::run_loop(site, sweep::of(box), body);
+      if (site.limits_blocks() || gaps<N>{box}.any())
+        return apse::detail::run_loop(site, sweep::of(box), body);
     }
     using plain = part_walk<apse::detail::plain_walk<N>, N, kChecks>;
     apse::detail::run_loop(site, plain::of(box), body);
