@@ -66,7 +66,7 @@ class MergeSort {
         const bool is_inside = next[k] + jump <= end[k];
         const Word found = sorted[is_inside ? next[k] + jump - 1 : 0];
         const bool goes_before = (found < keys[k]) | ((found == keys[k]) & ((ranks[k] & run) != 0));
-        next[k] += is_inside & goes_before ? jump : 0;
+        next[k] += (is_inside & goes_before) ? jump : 0;
       }
     }
 #pragma unroll
