@@ -1,0 +1,127 @@
+// Distributed loops in graphs and batches. Every locale runs every test.
+#include "tests/arrays/global_view_test.hpp"
+
+namespace apse::test::global {
+
+class GlobalGraphs : public RuntimeTest {
+ protected:
+  void SetUp() override {
+    probe.play_graphs();
+    RuntimeTest::SetUp();
+    if (here().gpu_count() < 3) GTEST_SKIP() << "it needs three GPUs";
+  }
+};
+
+TEST_F(GlobalGraphs, ALoopThatRecursBecomesOneGraphLaunch) {
+  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
+  Array a = numbered(points);
+  Array b(points);
+  const auto steps = [&](int count) {
+    for (int step = 0; step < count; ++step) {
+      take(points, b.global(), a.global(), 29, -1, 1);
+      a.swap(b);
+    }
+  };
+  steps(6);
+  probe.reset_counts();
+  const std::uint64_t launches = counters(here().gpu(2)).launches;
+  steps(100);
+  EXPECT_EQ(probe.count(Call::launch_graph), 100U);
+  EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::follow) + probe.count(Call::record), 0U);
+  EXPECT_EQ(counters(here().gpu(2)).launches - launches, 100U);
+  EXPECT_EQ(contents(a[range{2}]), (Numbers{106, 107}));
+}
+
+void take_from_the_left(Array& from, Array& to) {
+  forall(to.distributed_domain(), views(with_halo(from), to),
+         [](view<const Index> in, view<Index> out) {
+           return [=] APSE_KERNEL(Index i) { out[i] = in[i - 1]; };
+         });
+}
+
+TEST_F(GlobalGraphs, ShortHalosGoIntoTheGraphOfTheirLoop) {
+  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
+  Array a(points, dist::halo{1}.periodic());
+  Array b(points, dist::halo{1}.periodic());
+  const Array numbers = numbered(points);
+  a = numbers;
+  const auto steps = [&](int count) {
+    for (int step = 0; step < count; ++step) {
+      take_from_the_left(a, b);
+      a.swap(b);
+    }
+  };
+  steps(8);
+  probe.reset_counts();
+  steps(13);
+  EXPECT_EQ(probe.count(Call::launch_graph), 13U);
+  EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::copy) + probe.count(Call::follow), 0U);
+  EXPECT_EQ(contents(a[range{19, 23}]), (Numbers{28, 29, 0, 1}));
+}
+
+TEST_F(GlobalGraphs, TheLoopsOfABatchShareOneLaunch) {
+  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
+  Array a = numbered(points);
+  Array b(points);
+  const auto there_and_back = [&] {
+    take(points, b.global(), a.global(), 29, -1, 1);
+    take(points, a.global(), b.global(), 29, -1, 1);
+  };
+  for (int round = 0; round < 4; ++round) batch(there_and_back);
+  probe.reset_counts();
+  for (int round = 0; round < 10; ++round) batch(there_and_back);
+  EXPECT_EQ(probe.count(Call::launch_graph), 10U);
+  EXPECT_EQ(contents(a[range{2}]), (Numbers{28, 29}));
+}
+
+TEST_F(GlobalViews, RecordedLoopsOutliveTheirArrays) {
+  const dist::domain<1> points = dist::block(6, own_gpus_thrice());
+  Array result(points);
+  graph recorded;
+  {
+    Array step(points, 3);
+    recorded.record([&] {
+      count_into(points, step.global());
+      take(points, result.global(), step.global(), 5, -1);
+    });
+  }
+  const Array reuse(points, -1);
+  recorded.replay();
+  recorded.replay();
+  EXPECT_EQ(contents(result), Numbers(6, 5));
+}
+
+TEST_F(GlobalViews, HalosAssignmentsAndScalarsCanBeRecordedAndBatched) {
+  const dist::domain<1> points = dist::block(7, own_gpus_thrice());
+  const auto run = [&](const auto& how) {
+    Array u(points, 0, dist::halo{1}.periodic());
+    Array v(points);
+    Array dealt(dist::cyclic(7, own_gpus_thrice()));
+    dist::scalar<sum<Index>> total{points};
+    dist::scalar<max<Index>> most{points};
+    u.put({0}, 1);
+    how([&] {
+      add_neighbours(points, v, with_halo(u));
+      dealt = v;
+      dealt[range{7}.by(3)].fill(2);
+      sum_into(points, dealt.global(), total, most);
+      subtract(points, dealt.global(), most.global());
+      u = dealt;
+      u.exchange_halos();
+    });
+    add_neighbours(points, v, u);
+    return contents(v);
+  };
+  const auto thrice = [](const auto& step) {
+    for (int round = 0; round < 3; ++round) step();
+  };
+  const Numbers expected = run(thrice);
+  EXPECT_EQ(run([&](const auto& step) { batch([&] { thrice(step); }); }), expected);
+  const auto replayed = [&](const auto& step) {
+    graph recorded{step};
+    thrice([&] { recorded.replay(); });
+  };
+  EXPECT_EQ(run(replayed), expected);
+}
+
+}  // namespace apse::test::global
