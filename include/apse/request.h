@@ -163,9 +163,23 @@ APSE_INLINE int apse_request_pause(uint32_t n) {
 
 /* NOLINTEND(readability-non-const-parameter) */
 
-/** Waits for the ticket's slot, posts the request there, and waits for any reply. */
-APSE_INLINE int apse_request_post(apse_request_queue* queue, uint64_t ticket, apse_request* request,
-                                  void (*serve)(void* inbox)) {
+/**
+ * Each lane of a warp asks for its own ticket. The lanes of __activemask() cannot share them out by
+ * a shuffle: while other lanes of the warp pause, one may be left waiting at it for ever.
+ */
+APSE_INLINE uint64_t apse_request_take_ticket(apse_request_queue* queue) {
+#ifdef __CUDA_ARCH__
+  return atomicAdd((unsigned long long*)&queue->tickets, 1);
+#else
+  return __atomic_fetch_add(&queue->tickets, 1, __ATOMIC_RELAXED);
+#endif
+}
+
+/** As apse_request_send(). Unless `serve` is null, a long wait calls it now and then. */
+APSE_INLINE int apse_request_send_or_serve(uint64_t queue_address, apse_request* request,
+                                           void (*serve)(void* inbox)) {
+  apse_request_queue* const queue = (apse_request_queue*)(uintptr_t)queue_address;
+  const uint64_t ticket = apse_request_take_ticket(queue);
   enum { POSTING, WAITING, DONE, FAILED } step = POSTING;
   const uint64_t slot_count = UINT64_C(1) << queue->log_slot_count;
   const uint64_t slot = ticket & (slot_count - 1);
@@ -196,27 +210,6 @@ APSE_INLINE int apse_request_post(apse_request_queue* queue, uint64_t ticket, ap
     if (step == DONE) apse_request_publish(&queue->laps[slot], lap + 1, 0);
   }
   return step == DONE ? 1 : 0;
-}
-
-/** As below. Unless `serve` is null, a long wait calls it now and then. */
-APSE_INLINE int apse_request_send_or_serve(uint64_t queue_address, apse_request* request,
-                                           void (*serve)(void* inbox)) {
-  apse_request_queue* const queue = (apse_request_queue*)(uintptr_t)queue_address;
-#ifdef __CUDA_ARCH__
-  /* The lanes that have come together take adjacent slots, and leave together. */
-  const unsigned lanes = __activemask();
-  unsigned lower = 0;
-  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(lower));
-  unsigned long long first = 0;
-  if ((lanes & lower) == 0) first = atomicAdd((unsigned long long*)&queue->tickets, __popc(lanes));
-  first = __shfl_sync(lanes, first, __ffs(lanes) - 1);
-  const int is_sent = apse_request_post(queue, first + __popc(lanes & lower), request, serve);
-  __syncwarp(lanes);
-  return is_sent;
-#else
-  return apse_request_post(queue, __atomic_fetch_add(&queue->tickets, 1, __ATOMIC_RELAXED), request,
-                           serve);
-#endif
 }
 
 /**

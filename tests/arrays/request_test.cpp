@@ -178,6 +178,28 @@ TEST_F(GlobalRequests, ManyBatchesAtOnceKeepEachIterationsOrder) {
   EXPECT_EQ(reduce(op::sum, far), count * (count - 1) / 2);
 }
 
+/// Lanes leave the inner loop at different times, and skip some of its rounds.
+void count_in_uneven_rounds(const dist::domain<1>& points, Out v) {
+  forall(points, [=] {
+    return [=] APSE_KERNEL(Index i) {
+      for (Index round = 0; round < i * 37 % 64; ++round) {
+        if ((i + round) % 3 != 0) v.atomic((i * 31 + round) % v.size()).add(1);
+      }
+    };
+  });
+}
+
+TEST_F(GlobalRequests, LanesThatDivergeWhileTheRingIsFullAllPost) {
+  const Index count = apse_active_backend() == APSE_BACKEND_CPU ? 192 : 192'000;
+  Index expected = 0;
+  for (const Index i : range{count}) {
+    for (const Index round : range{i * 37 % 64}) expected += (i + round) % 3 != 0 ? 1 : 0;
+  }
+  Array far(dist::block(1'000, {all_hosts().back()}));
+  count_in_uneven_rounds(dist::block(count, {all_gpus().front()}), far.global());
+  EXPECT_EQ(reduce(op::sum, far), expected);
+}
+
 /// Each locale's kernel waits until the next one's is running, and then reads its elements.
 // NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes it
 void read_while_all_run(const dist::domain<1>& points, Out v, int* is_running) {
