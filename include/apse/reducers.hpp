@@ -49,8 +49,12 @@ struct extreme {
       return kPrefersLow ? limits::max() : limits::lowest();
     }
   }
+  /// False if either is a NaN.
+  static APSE_KERNEL constexpr bool precedes(const T& a, const T& b) {
+    return kPrefersLow ? a < b : b < a;
+  }
   static APSE_KERNEL constexpr bool beats(const T& a, const T& b) {
-    bool wins = kPrefersLow ? a < b : b < a;
+    bool wins = precedes(a, b);
     wins |= is_nan(a) > is_nan(b);
     return wins;
   }
@@ -137,30 +141,20 @@ template <class T, int N, class Order>
 class located {
  public:
   using value_type = T;
+  static constexpr bool branches = N > 1;  ///< On each value that a GPU gives it.
 
   APSE_KERNEL constexpr void take(const T& value, const point<N>& index) {
-    const bool loses = Order::beats(value_, value);
-#ifndef APSE_DETAIL_ON_DEVICE
-    if (loses) return;
+#ifdef APSE_DETAIL_ON_DEVICE
+    __builtin_assume(index[0] != nowhere);  // So the first value needs no test.
 #endif
-    const bool beats = Order::beats(value, value_);
-    // Several indices take long to compare and keep. This one test turns nearly every value away,
-    // also where many are equal and indices rise.
-    const bool is_later = static_cast<int>(index[0] > index_[0]) > static_cast<int>(beats);
-    if (N > 1 && (static_cast<int>(loses) | static_cast<int>(is_later)) != 0) return;
-    bool wins = false;
-    for (int d = N - 1; d >= 0; --d) wins = index[d] == index_[d] ? wins : index[d] < index_[d];
-    wins |= beats;
-    wins &= !loses;
-    value_ = wins ? value : value_;
-    for (int d = 0; d < N; ++d) index_[d] = wins ? index[d] : index_[d];
+    consider(value, index);
   }
   template <std::convertible_to<std::int64_t>... Indices>
   APSE_KERNEL constexpr void take(const T& value, Indices... index) {
     static_assert(sizeof...(Indices) == N, "give one index for each dimension");
     take(value, point<N>{static_cast<std::int64_t>(index)...});
   }
-  APSE_KERNEL constexpr void merge(const located& other) { take(other.value_, other.index_); }
+  APSE_KERNEL constexpr void merge(const located& other) { consider(other.value_, other.index_); }
 
   [[nodiscard]] APSE_KERNEL constexpr T value() const { return value_; }
   /// False if it has taken nothing.
@@ -180,6 +174,31 @@ class located {
   // Not private, as in fold.
   T value_ = Order::identity();
   point<N> index_ = point<N>::all(nowhere);
+
+ private:
+  APSE_KERNEL constexpr void consider(const T& value, const point<N>& index) {
+#ifdef APSE_DETAIL_ON_DEVICE
+    if constexpr (branches && std::is_arithmetic_v<T>) {
+      // Several indices take long to compare and keep. This one test turns nearly every value away,
+      // also where many are equal and indices rise.
+      bool is_worse = value == value_;
+      is_worse &= index[0] > index_[0];
+      is_worse |= Order::precedes(value_, value);
+      if (is_worse) return;
+    }
+#endif
+    const bool loses = Order::beats(value_, value);
+#ifndef APSE_DETAIL_ON_DEVICE
+    if (loses) return;
+#endif
+    const bool beats = Order::beats(value, value_);
+    bool wins = false;
+    for (int d = N - 1; d >= 0; --d) wins = index[d] == index_[d] ? wins : index[d] < index_[d];
+    wins |= beats;
+    wins &= !loses;
+    value_ = wins ? value : value_;
+    for (int d = 0; d < N; ++d) index_[d] = wins ? index[d] : index_[d];
+  }
 };
 
 template <class T, int N = 1>

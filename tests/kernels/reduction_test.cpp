@@ -72,6 +72,25 @@ TEST_F(Reductions, OfNothingAreTheirIdentities) {
   });
 }
 
+struct TakeRemainders {
+  APSE_KERNEL void operator()(Index i, Index j, minloc<int, 2>& least, maxloc<int, 2>& most) const {
+    if (i > 2) least.take(static_cast<int>((i * 31 + j) % 977), i, j);
+    most.take(static_cast<int>(i / 1002), i, j);
+  }
+};
+
+// A GPU's thread gives four points at a time to such reducers, and then the rest.
+TEST_F(Reductions, LocationsAloneFindTheFirstOfManyTies) {
+  everywhere([] {
+    minloc<int, 2> least;
+    maxloc<int, 2> most;
+    forall(domain{1003, 200}, tuning{.iterations_per_thread = 7}, with(least, most),
+           TakeRemainders{});
+    EXPECT_EQ(least.location(), (point<2>{26, 171}));
+    EXPECT_EQ(most.location(), (point<2>{1002, 0}));
+  });
+}
+
 TEST_F(Reductions, TiesGiveTheFirstLocation) {
   std::vector<double> million(is_slow_run() ? 10'000 : 1'000'000, 1);
   million[7] = million[million.size() / 10 * 9] = -1;

@@ -321,6 +321,43 @@ void reduce_a_cube(const Context& context, int side) {
       0.75);
 }
 
+/// The later a point, the longer it takes, as the rows of a triangle do.
+struct Scrambled {
+  Index count;
+  Index most_steps;
+
+  APSE_KERNEL std::uint32_t operator()(Index i) const {
+    auto x = static_cast<std::uint32_t>(i);
+    const auto steps = static_cast<int>(i * most_steps / count);
+    for (int step = 0; step < steps; ++step) x = (x ^ x >> 15U) * 0x2c1b3c6dU + 1;
+    return x;
+  }
+};
+template <class Words>
+struct Scramble {
+  Words words;
+  Scrambled result;
+
+  APSE_KERNEL void operator()(Index i) const { words[i] = result(i); }
+};
+
+void work_unevenly(const Context& context, Index count) {
+  apse::array<std::uint32_t> words(count, apse::uninitialized);
+  std::uint32_t* const raw = words.view().data();
+  const Scrambled result{count, context.is_small() ? 16 : 2048};
+  Comparison rows{context, count * Index{sizeof *raw}, raw, count, result};
+#if APSE_BENCH_VENDOR
+  rows.along_a_line<1>(kOnePoint, count, Scramble<std::uint32_t*>{raw, result});
+#endif
+  rows.report(
+      "uneven/" + std::to_string(count),
+      "that many words, each of which takes longer than the last",
+      [&] {
+        apse::forall(count, Scramble<apse::view<std::uint32_t>>{words.view(), result});
+      },
+      kOnePoint, 0.97);
+}
+
 void run(const Context& context) {
   const bool is_small = context.is_small();
   apse::run(context.config(1), [&] {
@@ -329,6 +366,8 @@ void run(const Context& context) {
       double_floats(context, is_small ? 1 << 14 : 1 << 27);
       double_floats(context, is_small ? 10'003 : 100'000'003);
       double_thin_rows(context, is_small ? 11'001 : 11'000'001);
+      for (const Index count : {1'000'003, 5'000'011, 30'000'001})
+        work_unevenly(context, is_small ? count / 1000 : count);
       sweep_a_cube(context, is_small ? 23 : 413);
       reduce_a_cube(context, is_small ? 23 : 413);
     });

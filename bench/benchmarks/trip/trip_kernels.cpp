@@ -171,7 +171,8 @@ std::vector<loop::Variant> baselines_for([[maybe_unused]] int tasks) {
 #endif
 #if APSE_BENCH_CUDA
   all.push_back({"CUDA, down by a kernel", loop::make<ByKernels<false>>, kNearOwnMethod});
-  all.push_back({"CUDA, three kernels that start early", loop::make<ByKernels<true>>});
+  all.push_back(
+      {"CUDA, three kernels that start early", loop::make<ByKernels<true>>, kNearOwnMethod});
 #endif
   return all;
 }

@@ -15,16 +15,29 @@ struct accumulator {
   R value{};
 };
 
+template <class R>
+concept branches_on_values = R::branches;
+
 template <class Positions, class... R>
 struct accumulators_at;
 
 template <std::size_t... kPosition, class... R>
 struct accumulators_at<std::index_sequence<kPosition...>, R...> : accumulator<kPosition, R>... {
+  static constexpr bool branches = (branches_on_values<R> && ...);
+
   /// Calls `body(i, j, ..., more..., reducers...)`.
   template <class Body, int N, class... More>
   APSE_DETAIL_FLATTEN APSE_KERNEL void call(const Body& body, const point<N>& index,
                                             More&... more) {
     spread(body, index, std::make_integer_sequence<int, N>{}, more...);
+  }
+
+  /// What that call would add to these.
+  template <class Body, int N>
+  APSE_KERNEL accumulators_at call_apart(const Body& body, const point<N>& index) const {
+    accumulators_at own{};
+    own.call(body, index);
+    return own;
   }
 
   APSE_KERNEL void merge([[maybe_unused]] const accumulators_at& other) {

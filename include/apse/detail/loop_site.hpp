@@ -50,11 +50,17 @@ class loop_site {
   [[nodiscard]] bool limits_blocks() const { return site_.most_blocks != 0; }
   /// That limit allows each block a whole SM. Blocks of this kernel may fill four fifths of it.
   [[nodiscard]] loop_site with_limit_for(apse_kernel* kernel, std::uint32_t threads) const {
-    apse_occupancy needs = APSE_OCCUPANCY_INIT;
-    check(apse_kernel_occupancy(kernel, threads, 0, &needs));
     loop_site same = *this;
-    same.site_.most_blocks *= std::max(needs.blocks_per_unit * 4 / 5, 1U);
+    same.site_.most_blocks *= std::max(blocks_on_a_unit(kernel, threads) * 4 / 5, 1U);
     return same;
+  }
+
+  [[nodiscard]] bool chooses_a_gpus_grid() const {
+    return site_.is_cpu == 0 && options_.iterations_per_thread == 0;
+  }
+  [[nodiscard]] std::uint64_t blocks_at_once(apse_kernel* kernel, std::uint32_t threads) const {
+    return std::max<std::uint64_t>(std::uint64_t{site_.width} * blocks_on_a_unit(kernel, threads),
+                                   1);
   }
 
   /// Whether the kernel needs a halt record. Only the CPU notices a barrier that is misused.
@@ -97,6 +103,12 @@ class loop_site {
   }
 
  private:
+  static std::uint32_t blocks_on_a_unit(apse_kernel* kernel, std::uint32_t threads) {
+    apse_occupancy needs = APSE_OCCUPANCY_INIT;
+    check(apse_kernel_occupancy(kernel, threads, 0, &needs));
+    return needs.blocks_per_unit;
+  }
+
   [[noreturn, gnu::cold, gnu::noinline]] void refuse_options() const {
     throw error{APSE_ERR_INVALID,
                 "forall: a block_size of " + std::to_string(options_.block_size) + " with " +

@@ -118,7 +118,12 @@ template <class Walk, class Body, class... R>
 void reduce_to_variables(const loop_site& site, Walk walk, const Body& body, R&... variables) {
   if (walk.space.size() == 0) return;
   using all = accumulators<R...>;
-  const apse_shape shape = site.lay_out(walk, limits_of_reductions);
+  apse_shape shape = site.lay_out(walk, limits_of_reductions);
+  // The host would take longer to merge that much than a second wave of blocks saves.
+  if (shape.grid[0] * sizeof(all) > std::size_t{32} << 10U && site.chooses_a_gpus_grid()) {
+    apse_kernel* const kernel = loop_kernel<Walk::checks_indices, Walk, Body, all, R...>::get();
+    shape = site.lay_out(walk, {site.blocks_at_once(kernel, shape.block[0]), 0});
+  }
   if constexpr (has_mailbox<Walk>) {
     // A halt is only seen by a wait.
     if (site.where().is_gpu() && !site.may_halt<Walk>() && ended_lifetime_in(body) == 0 &&

@@ -8,6 +8,7 @@
 #include <apse/loop.h>
 
 #include <apse/block.hpp>
+#include <apse/detail/accumulators.hpp>
 #include <apse/detail/captured_views.hpp>
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/index_space.hpp>
@@ -89,10 +90,22 @@ struct line_walk : walk<1> {
     const std::uint64_t of_long_loop = suits_runs ? run_rounds : 2;
     const std::uint64_t usual = load >= 128 ? of_long_loop : load >= 24 ? 4 : 1;
     const std::uint64_t per_thread = hints.per_thread > 0 ? hints.per_thread : usual;
-    const std::uint64_t wanted = per_thread > 1 ? divide_up(blocks, per_thread) : blocks;
-    has_runs = per_thread == run_rounds && hints.threads == usual_block_size &&
-               wanted <= hints.most_blocks && space.indices().is_dense();
-    alternates = has_runs && is_narrow;
+    std::uint64_t wanted = per_thread > 1 ? divide_up(blocks, per_thread) : blocks;
+    // The body may be slow or uneven, so all units must finish together: long runs end in blocks of
+    // one round, and few blocks are a multiple of the units.
+    const std::uint64_t in_runs =
+        hints.per_thread > 0
+            ? wanted
+            : (blocks - std::min(blocks, last_blocks * hints.compute_units)) / run_rounds;
+    const std::uint64_t with_runs = in_runs + blocks - std::min(blocks, in_runs * run_rounds);
+    if (per_thread == run_rounds && hints.threads == usual_block_size &&
+        with_runs <= hints.most_blocks && space.indices().is_dense()) {
+      runs = static_cast<std::uint32_t>(in_runs);
+      wanted = with_runs;
+    } else if (hints.per_thread == 0 && usual > 1) {
+      wanted = divide_up(wanted, hints.compute_units) * hints.compute_units;
+    }
+    alternates = is_narrow;
     return hints.line_of(wanted);
   }
 
@@ -100,9 +113,12 @@ struct line_walk : walk<1> {
   template <class Body, class Accumulators>
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
     constexpr std::uint32_t run = run_rounds * usual_block_size;
-    const std::uint64_t start = std::uint64_t{block_index()} * (has_runs ? run : blockDim.x);
+    const std::uint32_t block = block_index();
+    const bool has_run = block < runs;
+    const std::uint64_t start =
+        (block + std::uint64_t{has_run ? block : runs} * (run_rounds - 1)) * blockDim.x;
     std::uint64_t position = start + threadIdx.x;
-    if (has_runs && !alternates && start + run <= space.size()) {
+    if (has_run && !alternates && start + run <= space.size()) {
       // At constant distances, the compiler sees that iterations touch different elements, and
       // starts all their loads at once. It unrolls this only for a small body.
       const std::int64_t first = space.indices()[0].first() + static_cast<std::int64_t>(position);
@@ -110,10 +126,11 @@ struct line_walk : walk<1> {
         accumulators.call(body, point<1>{first + offset});
       return;
     }
-    std::uint64_t stride = std::uint64_t{has_runs ? 1 : block_count} * blockDim.x;
+    std::uint64_t stride =
+        has_run ? blockDim.x : (block_count + std::uint64_t{runs} * (run_rounds - 1)) * blockDim.x;
     std::uint64_t end = space.size();
     std::uint32_t switch_of_stride = 0;
-    if (alternates) {
+    if (has_run && alternates) {
       position += threadIdx.x / group * group;
       if (start + run < end) end = start + run;
       stride = group;
@@ -126,14 +143,16 @@ struct line_walk : walk<1> {
   }
 #endif
 
-  bool has_runs = false;  ///< Whether each block has `run_rounds` rounds of neighbours.
-  /// A warp takes every other `group` of indices, and then those between. The memory sends 64 bytes
-  /// for a request of 32, so with narrow elements the first round fetches the second's too.
+  std::uint32_t runs = 0;  ///< So many blocks, the first, have `run_rounds` rounds of neighbours.
+  /// In a run, a warp takes every other `group` of indices, and then those between. The memory
+  /// sends 64 bytes for a request of 32, so with narrow elements the first round fetches the
+  /// second's too.
   bool alternates = false;
 
  private:
   static constexpr std::uint32_t run_rounds = 8;
   static constexpr std::uint32_t group = 8;
+  static constexpr std::uint64_t last_blocks = 16;  ///< For each unit.
 };
 
 /// For reductions: few blocks, whose threads go down the first dimension on `lines` that all have
@@ -168,8 +187,21 @@ struct sweep_walk : walk<N> {
     for (; N == 1 || line < lines; line += threads) {
       point<N> index{};
       if (line < space.size()) index = space.at(line);
-      for (std::uint64_t round = 0; round < rounds; ++round, space.advance(index, step))
-        accumulators.call(body, index);
+      std::uint64_t round = 0;
+      if constexpr (branches_on_values<Accumulators>) {
+        // No load starts before an earlier branch, so four points come before their reducers'.
+        const auto next = [&] {
+          const Accumulators own = accumulators.call_apart(body, index);
+          space.advance(index, step);
+          return own;
+        };
+#pragma unroll 1
+        for (; round + 4 <= rounds; round += 4) {
+          const Accumulators four[]{next(), next(), next(), next()};  // NOLINT(*-c-arrays)
+          for (const Accumulators& each : four) accumulators.merge(each);
+        }
+      }
+      for (; round < rounds; ++round, space.advance(index, step)) accumulators.call(body, index);
       if (line + rounds * lines < space.size()) accumulators.call(body, index);
       if constexpr (N == 1) break;
     }
