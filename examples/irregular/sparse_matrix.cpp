@@ -58,6 +58,23 @@ void split(const dist::array<Entry>& entries, const dist::domain<1>& rows, Index
          });
 }
 
+using Bounds = view<const Index>;
+using Reals = view<const double>;
+using Slots = view<const int>;
+
+/// A segment's entries times their elements of x.
+struct SegmentProduct {
+  Bounds start;
+  Bounds end;
+  Reals value;
+  Slots slot;
+  Reals copy;
+
+  APSE_KERNEL double operator()(Index s, dist::team team) const {
+    return team.sum(start[s], end[s], [&](Index k) { return value[k] * copy[slot[k]]; });
+  }
+};
+
 }  // namespace
 
 RowBounds::RowBounds(const dist::domain<1>& rows, const dist::array<int>& row_of_entry)
@@ -97,23 +114,47 @@ SparseMatrix::SparseMatrix(const dist::array<double>& x, const Merged& merged)
       sums_{segments_of(rows_, panels_)},
       bounds_{sums_.distributed_domain(), merged.segments},
       values_{exchange(sums_.distributed_domain(), merged.values, merged.segments)},
-      plan_{x, exchange(sums_.distributed_domain(), merged.columns, merged.segments)},
-      copies_{plan_.copies()},
-      lanes_{lanes_for(sums_.size(), values_.size())} {}
+      columns_{exchange(sums_.distributed_domain(), merged.columns, merged.segments)},
+      lanes_{lanes_for(sums_.size(), values_.size())} {
+  if (rows_.places().size() == 1 && x.distributed_domain().places() == rows_.places()) return;
+  plan_.emplace(x, std::exchange(columns_, {}));
+  copies_ = dist::array<double>(plan_->copies());
+}
 
 void SparseMatrix::multiply(dist::array<double>& y, const dist::array<double>& x,
                             const dist::array<double>& w, Sum& dot) {
-  plan_.gather(copies_, x);
-  dist::skip_barrier();  // From here on, each place uses only its own elements.
+  if (plan_) {
+    plan_->gather(copies_, x);
+    dist::skip_barrier();  // From here on, each place uses only its own elements.
+  }
+  const dist::array<int>& slots = plan_ ? plan_->slots() : columns_;
+  const dist::array<double>& copies = plan_ ? copies_ : x;
+  if (panels_ == 1) {  // A segment is a row, so one loop does it all.
+    forall(dist::teams(rows_, lanes_),
+           views(y, w, bounds_.starts, bounds_.ends, local_part(values_), local_part(slots),
+                 local_part(copies))
+               .unchecked(),
+           into(dot),
+           [](view<double> out, Reals weight, Bounds start, Bounds end, Reals value, Slots slot,
+              Reals copy) {
+             const SegmentProduct product{start, end, value, slot, copy};
+             return [=] APSE_KERNEL(Index row, dist::team team, apse::sum<double> & total) {
+               const double own = product(row, team);
+               if (!team.is_first()) return;
+               total += weight[row] * own;
+               out[row] = own;
+             };
+           });
+    return;
+  }
   forall(dist::teams(sums_.distributed_domain(), lanes_),
-         views(sums_, bounds_.starts, bounds_.ends, local_part(values_), local_part(plan_.slots()),
-               local_part(copies_))
+         views(sums_, bounds_.starts, bounds_.ends, local_part(values_), local_part(slots),
+               local_part(copies))
              .unchecked(),
-         [](view<double> sum, view<const Index> start, view<const Index> end,
-            view<const double> value, view<const int> slot, view<const double> copy) {
+         [](view<double> sum, Bounds start, Bounds end, Reals value, Slots slot, Reals copy) {
+           const SegmentProduct product{start, end, value, slot, copy};
            return [=] APSE_KERNEL(Index s, dist::team team) {
-             const double total =
-                 team.sum(start[s], end[s], [&](Index k) { return value[k] * copy[slot[k]]; });
+             const double total = product(s, team);
              if (team.is_first()) sum[s] = total;
            };
          });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "irregular/matrix_market.hpp"
 #include "irregular/numbers.hpp"
@@ -59,7 +60,8 @@ class SparseMatrix {
   dist::array<double> sums_;  ///< One for each segment.
   RowBounds bounds_;
   dist::array<double> values_;
-  dist::gather_plan<int> plan_;
+  dist::array<int> columns_;                    ///< Kept only if there is no plan.
+  std::optional<dist::gather_plan<int>> plan_;  ///< None if one place has all the rows and x.
   dist::array<double> copies_;  ///< Of the elements of x that each place's rows need.
   int lanes_;                   ///< They share a segment.
 };

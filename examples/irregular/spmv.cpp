@@ -2,6 +2,7 @@
 #include <apse/interop/span.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -32,7 +33,10 @@ SpmvOutcome run_spmv(const EntryList& matrix) {
   dist::array<double> y(a.rows());
   Sum weighted{a.rows()};
   a.multiply(y, x, counting_from_one(a.rows()), weighted);
-  return {a.entry_count(), reduce(op::sum, y), weighted.value()};
+  const SpmvOutcome outcome{a.entry_count(), reduce(op::sum, y), weighted.value()};
+  if (!std::isfinite(outcome.sum) || !std::isfinite(outcome.weighted_sum))
+    throw std::runtime_error{"the product's sums are too large for a double"};
+  return outcome;
 }
 
 }  // namespace irregular

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <charconv>
 #include <cmath>
+#include <cstdlib>
 #include <stdexcept>
 #include <system_error>
 #include <utility>
@@ -111,17 +112,15 @@ std::int64_t WordReader::integer(std::string_view word, std::string_view role) c
 
 double WordReader::real(std::string_view word) const {
   double number = 0;
-  std::errc failure = parse_number(word, number);
-  if (failure == std::errc::invalid_argument) {
+  if (parse_number(word, number) != std::errc{}) {
     // Fortran writes 1.5D+03.
     std::string respelt{word};
     if (const std::size_t mark = word.find_first_of("dD"); mark < word.size()) respelt[mark] = 'e';
-    failure = parse_number(respelt, number);
+    if (parse_number(respelt, number) == std::errc::invalid_argument)
+      fail(fmt::format("the value {} is not a number such as -1.5 or 2e3", in_quotes(word)));
+    number = std::strtod(respelt.c_str(), nullptr);  // It rounds a tiny one to 0.
   }
-  if (failure == std::errc::invalid_argument) {
-    fail(fmt::format("the value {} is not a number such as -1.5 or 2e3", in_quotes(word)));
-  }
-  if (failure != std::errc{} || !std::isfinite(number)) {
+  if (!std::isfinite(number)) {
     fail(fmt::format("the value {} is outside the finite range of a double", in_quotes(word)));
   }
   return number;

@@ -22,19 +22,25 @@ sweeps::Outcome solve(const sweeps::Problem& problem) {
     return [=] APSE_KERNEL(Index i, Index j) { in(i, j) = static_cast<double>(i + j); };
   });
 
+  dist::graph sweep{
+      grid, [&] {
+        // Like the original, the timed loops do not check their indices.
+        forall(inner, views(with_halo(input), output).unchecked(), [](In in, Out out) {
+          return [=] APSE_KERNEL(Index i, Index j) {
+            double sum = 0;
+            for (int k = 1; k <= kRadius; ++k) {
+              sum +=
+                  (in(i + k, j) - in(i - k, j) + in(i, j + k) - in(i, j - k)) / (2 * k * kRadius);
+            }
+            out(i, j) += sum;
+          };
+        });
+        forall(grid, views(input).unchecked(),
+               [](Out in) { return [=] APSE_KERNEL(Index i, Index j) { in(i, j) += 1; }; });
+      }};
   const double seconds = sweeps::time_sweeps(problem, [&] {
-    // Like the original, the timed loops do not check their indices.
-    forall(inner, views(with_halo(input), output).unchecked(), [](In in, Out out) {
-      return [=] APSE_KERNEL(Index i, Index j) {
-        double sum = 0;
-        for (int k = 1; k <= kRadius; ++k) {
-          sum += (in(i + k, j) - in(i - k, j) + in(i, j + k) - in(i, j - k)) / (2 * k * kRadius);
-        }
-        out(i, j) += sum;
-      };
-    });
-    forall(grid, views(input).unchecked(),
-           [](Out in) { return [=] APSE_KERNEL(Index i, Index j) { in(i, j) += 1; }; });
+    sweep.replay();
+    apse::fence();
   });
 
   // A stale halo gives errors that cancel in the mean, so each point is checked too.

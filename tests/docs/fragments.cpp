@@ -37,6 +37,17 @@ void product(Reals& y, const Reals& x, const Reals& values, const dist::array<in
 #include "blocks/irregular/a-sparse-product.cpp"
 }
 
+using Sum = dist::scalar<apse::sum<double>>;
+struct SparseMatrix {
+  void multiply(Reals& y, const Reals& x, const Reals& w, Sum& dot);
+};
+void advance(Reals& z, Reals& r, const Reals& p, const Reals& q, const Sum& rho, const Sum& pq,
+             Sum& next);
+void solver(const dist::domain<1>& rows, SparseMatrix& a, Reals& z, Reals& r, Reals& p, Reals& q,
+            Sum& rho, Sum& pq, Sum& next) {
+#include "blocks/irregular/a-sparse-product-2.cpp"
+}
+
 struct Piece {
   std::int64_t first;
   int count, source;
