@@ -36,17 +36,25 @@ target_include_directories(apse_bench_reports PUBLIC . PRIVATE ${PROJECT_SOURCE_
 target_link_libraries(apse_bench_reports PUBLIC apse_bench_results nlohmann_json::nlohmann_json)
 apse_unoptimised(apse_bench_reports)
 
-# The means of measuring, and the benchmark `loop`: all that the demo needs.
+# The means of measuring, and the benchmark `loop`.
 add_library(apse_bench_core OBJECT harness/benchmark.cpp harness/machine.cpp harness/measure.cpp)
 target_include_directories(apse_bench_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(apse_bench_core PUBLIC apse_bench_settings Apse::chapel fmt::fmt Threads::Threads
   $<TARGET_NAME_IF_EXISTS:apse_bench_pytorch> $<TARGET_NAME_IF_EXISTS:apse_mpi>)
 
+# The benchmark `global`, which the demo shows too. Only its registration refers to it.
+add_library(apse_bench_global STATIC benchmarks/global/settings.cpp)
+apse_kernels(apse_bench_global benchmarks/global/global_kernels.cpp)
+target_include_directories(apse_bench_global PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(apse_bench_global PRIVATE apse_bench_settings Apse::apse fmt::fmt
+  $<TARGET_NAME_IF_EXISTS:apse_bench_nvshmem> $<TARGET_NAME_IF_EXISTS:apse_mpi>)
+set(global -Wl,--whole-archive apse_bench_global -Wl,--no-whole-archive)
+
 add_executable(apse-demo demo.cpp)
-target_link_libraries(apse-demo PRIVATE apse_bench_core apse_program apse_bench_results)
+target_link_libraries(apse-demo PRIVATE apse_bench_core ${global} apse_program apse_bench_results)
 
 add_executable(apse-bench main.cpp harness/runner.cpp)
-target_link_libraries(apse-bench PRIVATE apse_bench_core nlohmann_json::nlohmann_json)
+target_link_libraries(apse-bench PRIVATE apse_bench_core ${global} nlohmann_json::nlohmann_json)
 target_link_libraries(apse-bench PRIVATE apse_gups apse_transpose apse_stencil)
 target_link_libraries(apse-bench PRIVATE apse_pixel_chain apse_irregular)
 target_link_libraries(apse-bench PRIVATE $<TARGET_NAME_IF_EXISTS:apse_bench_nvshmem>)
@@ -59,6 +67,7 @@ target_link_libraries(apse-bench PRIVATE apse_program apse_bench_reports)
 # *_kernels.cpp goes through the GPU compiler, *_vendor.cpp is built only with a GPU toolkit, and
 # *_mpi.cpp only with MPI.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS benchmarks/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/global/(settings|global_kernels)\\.cpp$")
 if(NOT APSE_HAS_MPI)
   list(FILTER sources EXCLUDE REGEX "_mpi\\.cpp$")
 endif()
@@ -101,8 +110,8 @@ if(APSE_HAS_MPI)
 endif()
 
 apse_usage_tests(apse-demo)
-apse_program_test(apse-demo.ShowsOneTable RUN apse-demo ENV APSE_BACKEND=cpu
-                  PRINTS "Tasks +1 +2 +4 +8\n  Apse, written naively( +[0-9.]+)+\n  malloc and memcpy ")
+apse_program_test(apse-demo.ShowsTwoTables RUN apse-demo ENV APSE_BACKEND=cpu
+                  PRINTS "Tasks +1 +2 +4 +8\n  Apse, written naively( +[0-9.]+)+\n  malloc and memcpy .*Sublocales +1 +4\n  Apse, written naively( +[0-9.]+)+\n")
 
 set(number "[0-9][-+.e0-9]*")
 apse_usage_tests(apse-bench launch --quick)

@@ -1,4 +1,6 @@
-// apse-demo: the headline rows of the benchmark `loop`, as one table for a newcomer.
+// apse-demo: the headline rows of the benchmarks `loop` and `global`, as two tables for a newcomer.
+#include <apse/error.hpp>
+
 #include <fmt/core.h>
 
 #include <string>
@@ -9,14 +11,15 @@
 
 namespace {
 
-/// The loop that waits in every round, for one number of tasks.
+/// One result, for one number of tasks or sublocales.
 struct Column {
-  std::string tasks;
+  std::string count;
   bench::Result result;
 };
 
-std::vector<Column> measure(const bench::Machine& machine) {
-  const std::string prefix = "loop/on/";
+/// Those of the benchmark's results whose names are `prefix` and a number.
+std::vector<Column> measure(const bench::Machine& machine, const char* benchmark,
+                            const std::string& prefix, const bench::Options& options = {}) {
   std::vector<Column> columns;
   const auto keep = [&](const bench::Result& result) {
     // A card that cannot be split so many ways gives no samples.
@@ -25,40 +28,67 @@ std::vector<Column> measure(const bench::Machine& machine) {
     // A row's closure may own streams, which must not outlive its benchmark.
     for (bench::Row* row : columns.back().result.rows()) row->measure = nullptr;
   };
-  bench::benchmarks().at("loop").run({machine, /*quick=*/true, keep});
+  bench::benchmarks().at(benchmark).run({machine, /*quick=*/true, keep, options});
   return columns;
 }
 
-void print_table(const std::vector<Column>& columns) {
-  fmt::print("  {:40}", "Tasks");
-  for (const Column& column : columns) fmt::print("{:>8}", column.tasks);
+void print_table(const char* heading, int decimals, const std::vector<Column>& columns) {
+  fmt::print("  {:40}", heading);
+  for (const Column& column : columns) fmt::print("{:>8}", column.count);
   const std::vector<const bench::Row*> rows = columns.at(0).result.rows();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (rows[i]->samples.empty()) continue;
     fmt::print("\n  {:40}", i == 0 ? "Apse, written naively" : rows[i]->name);
-    for (const Column& column : columns) fmt::print("{:8.1f}", column.result.rows()[i]->median());
+    for (const Column& column : columns)
+      fmt::print("{:8.{}f}", column.result.rows()[i]->median(), decimals);
   }
-  fmt::print("\n");
+  fmt::print("\n\n");
+}
+
+void show_the_loop(const bench::Machine& machine) {
+  fmt::print(
+      "Tasks share a loop. Each round makes an array on the host, copies it into a new\n"
+      "array on the task's GPU, and frees both. Microseconds a round, so less is better:\n\n");
+  print_table("Tasks", 1, measure(machine, "loop", "loop/on/"));
+}
+
+void show_a_distributed_array(const bench::Machine& machine) {
+  const std::size_t mebibytes = machine.has_gpu() ? 256 : 1;
+  fmt::print(
+      "One kernel makes atomic updates at random places of a distributed array of {} MiB.\n"
+      "Billions a second, so more is better:\n\n",
+      mebibytes);
+  std::vector<Column> columns;
+  for (const int count : {1, 4}) {
+    try {
+      columns.push_back(measure(machine, "global/parts",
+                                fmt::format("global/parts/{}MiB/xor/", mebibytes),
+                                {.gpus = {count}, .sizes = {mebibytes << 20U}})
+                            .at(0));
+    } catch (const apse::error& failure) {
+      // A small or old card cannot be split.
+      const apse_status cause = failure.status();
+      if (count == 1 || (cause != APSE_ERR_UNSUPPORTED && cause != APSE_ERR_CONFIG)) throw;
+    }
+  }
+  print_table("Sublocales", 2, columns);
 }
 
 void show() {
   const bench::Machine machine = bench::survey_machine();
-  const std::vector<Column> columns = measure(machine);
   fmt::print("Apse {} on {}\n\n", apse_version(),
              machine.has_gpu() ? machine.card : "the CPU, which plays the GPUs");
-  fmt::print(
-      "Tasks share a loop. Each round makes an array on the host, copies it into a new\n"
-      "array on the task's GPU, and frees both. Microseconds a round, so less is better:\n\n");
-  print_table(columns);
-  fmt::print("\nEvery row's copies were checked.\n");
-  if (columns.back().result.parts_of_one_card) {
-    fmt::print("Where there are more tasks than cards, each task has a part of a card.\n");
-  }
-  if (!machine.has_gpu()) fmt::print("On a GPU, the rows to beat are naive and hand-tuned CUDA.\n");
+  show_the_loop(machine);
+  show_a_distributed_array(machine);
+  fmt::print("Every row's results were checked.\n{}\n",
+             machine.has_gpu()
+                 ? "Where there are more tasks or sublocales than cards, each has a part of a card."
+                 : "On a GPU, the rows to beat are hand-tuned CUDA, and a flat array in CUDA.");
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  return program::run(argc, argv, "Times the naive loop beside its baselines, briefly.", show);
+  return program::run(argc, argv,
+                      "Times the naive loop and a distributed array beside their baselines.", show);
 }
