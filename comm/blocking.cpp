@@ -7,8 +7,8 @@
 namespace apse::impl::comm {
 namespace {
 
-/// Copying this much costs less than a second message.
-constexpr std::size_t kShortBodyBytes = 32 * KiB;
+/// Copying this much costs less than a second message, and over TCP it needs no handshake.
+constexpr std::size_t kShortBodyBytes = 63 * KiB;
 
 struct VoteRound {
   VoteResult result;

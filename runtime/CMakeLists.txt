@@ -40,7 +40,7 @@ target_sources(apse_objects PRIVATE
   dist/card_server.cpp dist/request_group.cpp dist/request_ring.cpp
   dist/array.cpp dist/assignments.cpp dist/axis.cpp dist/coherence.cpp dist/copy_plans.cpp
   dist/directory.cpp dist/grid.cpp dist/indices.cpp dist/layout.cpp dist/loop_plan.cpp
-  dist/fan_out.cpp dist/loop_queueing.cpp dist/loop_share.cpp dist/remote_queues.cpp
+  dist/fan_out.cpp dist/loop_operands.cpp dist/loop_queueing.cpp dist/loop_share.cpp dist/remote_queues.cpp
   dist/stream_barrier.cpp
   dist/loops.cpp dist/operation.cpp dist/reductions.cpp dist/region_copier.cpp dist/view_binder.cpp
   trace/counters.cpp trace/gpu_timer.cpp trace/job_clock.cpp trace/json.cpp trace/observer.cpp

@@ -127,7 +127,6 @@ endif()
 add_subdirectory(gomp)
 add_subdirectory(stand_in/rocm)
 add_subdirectory(survival)
-# MPI is not built for the sanitizers.
-if(APSE_HAS_MPI AND NOT APSE_SANITIZE)
+if(APSE_HAS_MPI)
   add_subdirectory(remote)
 endif()

@@ -7,10 +7,9 @@
  * finished.
  *
  * On a collective layout, one task of every locale makes each call, in the same order, and does its
- * own locale's share. Such a call returns when all locales have finished, or on one node
- * have queued a loop. If the calls differ, or
- * one fails, all fail. Only apse_dist_get_*(), apse_dist_put(), and an assignment from or to an
- * array that is not collective are for one locale alone.
+ * own locale's share. Such a call returns when all locales have finished, or have queued a loop. If
+ * the calls differ, or one fails, all fail. Only apse_dist_get_*(), apse_dist_put(), and an
+ * assignment from or to an array that is not collective are for one locale alone.
  *
  * Replicas that loops have written apart cannot be read as one array. That is APSE_ERR_STATE, until
  * they are combined or overwritten.
@@ -63,6 +62,7 @@ typedef struct apse_dist_info {
    */
   const apse_region* parts;
   int64_t part_count;
+  apse_type type; /**< Of the elements, or 0. The locales of a collective layout must agree. */
 } apse_dist_info;
 #define APSE_DIST_INFO_INIT APSE_STRUCT_INIT(apse_dist_info)
 
@@ -94,7 +94,8 @@ APSE_API apse_status apse_dist_clone(apse_dist_array array, uint32_t flags, apse
 
 /**
  * Frees an array. Its parts outlive the loops that any task has queued on them. A collective array
- * goes when every locale has called this, and the call returns then.
+ * goes when every locale has called this, and the call returns then. If their calls differ, its
+ * memory stays until apse_finalize(), and the task's next wait repeats the error.
  */
 APSE_API apse_status apse_dist_destroy(apse_dist_array array);
 

@@ -152,7 +152,7 @@ APSE_INLINE int64_t apse_axis_find(const apse_axis* axis, uint64_t position, uin
 /* Below, `rank` is that of the slice. As a constant, it lets a compiler unroll the loops. */
 
 APSE_COLD_INLINE int apse_is_on_stride(uint64_t distance, uint64_t stride, uint64_t count) {
-  return distance % stride == 0 && distance / stride < count ? 1 : 0;
+  return count != 0 && distance % stride == 0 && distance / stride < count ? 1 : 0;
 }
 
 /** Whether the slice has an index. */

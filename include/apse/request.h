@@ -68,6 +68,7 @@ typedef struct apse_request_queue {
   uint64_t tickets;    /**< Counts the requests. They use the slots in turn. */
   uint64_t done;       /**< A copy of the progress, which spares the link a GPU's polls. */
   uint32_t is_copying; /**< 1 while a thread refreshes that. */
+  uint32_t has_news;   /**< Likewise a copy: whether the loop has failed, or `inbox` has work. */
   uint32_t log_slot_count;
   uint32_t* laps; /**< Beside the queue: how many threads have finished with each slot. */
 
@@ -77,7 +78,7 @@ typedef struct apse_request_queue {
   uint64_t* addresses;
   uint64_t* values;
   uint64_t* expected;
-  void* inbox; /**< The requests that others have sent to this card, or null for a host. */
+  void* inbox; /**< Others' requests for this card, or null. Its first word is 0 if none waits. */
 } apse_request_queue;
 
 /* NOLINTBEGIN(readability-non-const-parameter): the built-ins write them */
@@ -122,12 +123,17 @@ APSE_INLINE int apse_request_are_done(apse_request_queue* queue, uint64_t count)
   if (APSE_REQUEST_PEEK(uint32_t, &queue->is_copying) != 0) return 0;
 #ifdef __CUDA_ARCH__
   if (atomicExch(&queue->is_copying, 1U) != 0) return 0;
-  const uint64_t done = apse_request_peek(&queue->progress->done);
-  apse_request_acquire(1);
-  atomicMax((unsigned long long*)&queue->done, done);
 #else
   if (__atomic_exchange_n(&queue->is_copying, 1U, __ATOMIC_ACQUIRE) != 0) return 0;
-  const uint64_t done = __atomic_load_n(&queue->progress->done, __ATOMIC_ACQUIRE);
+#endif
+  const uint64_t done = apse_request_peek(&queue->progress->done);
+  const uint32_t failed = APSE_REQUEST_PEEK(uint32_t, &queue->progress->failed);
+  const uint64_t offer = queue->inbox ? apse_request_peek((const uint64_t*)queue->inbox) : 0;
+  apse_request_acquire(1);
+  *(volatile uint32_t*)&queue->has_news = failed != 0 || offer != 0 ? 1 : 0;
+#ifdef __CUDA_ARCH__
+  atomicMax((unsigned long long*)&queue->done, done);
+#else
   __atomic_store_n(&queue->done, done, __ATOMIC_RELEASE);
 #endif
   apse_request_publish(&queue->is_copying, 0, 0);
@@ -135,6 +141,16 @@ APSE_INLINE int apse_request_are_done(apse_request_queue* queue, uint64_t count)
   const uint64_t done = __atomic_load_n(&queue->progress->done, __ATOMIC_ACQUIRE);
 #endif
   return done >= count ? 1 : 0;
+}
+
+/** Whether to ask the host. If all of a GPU's threads did, their reads would clog the link. */
+APSE_INLINE int apse_request_has_news(const apse_request_queue* queue) {
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+  return APSE_REQUEST_PEEK(uint32_t, &queue->has_news) != 0 ? 1 : 0;
+#else
+  (void)queue;
+  return 1;
+#endif
 }
 
 /**
@@ -163,23 +179,17 @@ APSE_INLINE int apse_request_pause(uint32_t n) {
 
 /* NOLINTEND(readability-non-const-parameter) */
 
-/**
- * Each lane of a warp asks for its own ticket. The lanes of __activemask() cannot share them out by
- * a shuffle: while other lanes of the warp pause, one may be left waiting at it for ever.
- */
-APSE_INLINE uint64_t apse_request_take_ticket(apse_request_queue* queue) {
-#ifdef __CUDA_ARCH__
-  return atomicAdd((unsigned long long*)&queue->tickets, 1);
-#else
-  return __atomic_fetch_add(&queue->tickets, 1, __ATOMIC_RELAXED);
-#endif
-}
-
 /** As apse_request_send(). Unless `serve` is null, a long wait calls it now and then. */
 APSE_INLINE int apse_request_send_or_serve(uint64_t queue_address, apse_request* request,
                                            void (*serve)(void* inbox)) {
   apse_request_queue* const queue = (apse_request_queue*)(uintptr_t)queue_address;
-  const uint64_t ticket = apse_request_take_ticket(queue);
+#ifdef __CUDA_ARCH__
+  /* Each lane takes its own. A shuffle could leave one waiting for ever while other lanes pause. */
+  const unsigned lanes = __activemask();
+  const uint64_t ticket = atomicAdd((unsigned long long*)&queue->tickets, 1);
+#else
+  const uint64_t ticket = __atomic_fetch_add(&queue->tickets, 1, __ATOMIC_RELAXED);
+#endif
   enum { POSTING, WAITING, DONE, FAILED } step = POSTING;
   const uint64_t slot_count = UINT64_C(1) << queue->log_slot_count;
   const uint64_t slot = ticket & (slot_count - 1);
@@ -190,8 +200,9 @@ APSE_INLINE int apse_request_send_or_serve(uint64_t queue_address, apse_request*
   for (uint32_t pauses = 0; step == POSTING || step == WAITING;) {
     if (apse_request_are_done(queue, awaited) == 0 ||
         (step == POSTING && APSE_REQUEST_PEEK(uint32_t, &queue->laps[slot]) != lap)) {
-      if (apse_request_pause(++pauses) == 0) apse_request_publish(failed, 1, 1);
-      if (pauses % 64 != 0) continue;
+      const int is_hopeless = apse_request_pause(++pauses) == 0 ? 1 : 0;
+      if (is_hopeless != 0) apse_request_publish(failed, 1, 1);
+      if (is_hopeless == 0 && (pauses % 64 != 0 || apse_request_has_news(queue) == 0)) continue;
       if (APSE_REQUEST_PEEK(uint32_t, failed) != 0) step = FAILED;
       if (serve && queue->inbox) serve(queue->inbox); /* NOLINT(*-implicit-bool-conversion) */
     } else if (step == POSTING) {
@@ -209,6 +220,9 @@ APSE_INLINE int apse_request_send_or_serve(uint64_t queue_address, apse_request*
     }
     if (step == DONE) apse_request_publish(&queue->laps[slot], lap + 1, 0);
   }
+#ifdef __CUDA_ARCH__
+  __syncwarp(lanes); /* They have paused apart, and their next requests travel better together. */
+#endif
   return step == DONE ? 1 : 0;
 }
 

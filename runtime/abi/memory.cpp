@@ -70,8 +70,10 @@ APSE_API apse_status apse_direct_pointer(apse_place user, apse_ptr memory, size_
                                          void** out) {
   return with_task(__func__, [&](Task& task) {
     void*& pointer = required(out, "out");
-    pointer = pointer_to(
-        runtime().mappings.direct_address(task, task.job.sublocale_of(user), memory, bytes));
+    const Mappings& mappings = runtime().mappings;
+    const Address found = mappings.direct_address(task, task.job.sublocale_of(user), memory, bytes);
+    if (found == 0) mappings.check_remote_range(task, memory, bytes);
+    pointer = pointer_to(found);
   });
 }
 

@@ -8,6 +8,12 @@
 namespace apse::impl {
 namespace {
 
+/// The numbers count from 1.
+std::string name_among(std::initializer_list<const char*> names, const char* kind, int number) {
+  return number >= 1 && number <= std::ssize(names) ? std::data(names)[number - 1]
+                                                    : fmt::format("{} {}", kind, number);
+}
+
 bool is_real(apse_type type) { return type == APSE_TYPE_FLOAT || type == APSE_TYPE_DOUBLE; }
 
 std::uint64_t all_bits_of(apse_type type) { return ~std::uint64_t{0} >> (64 - 8 * bytes_of(type)); }
@@ -36,6 +42,17 @@ Operator bitwise(apse_type type, Operator::Code code, const char* name, std::uin
 }
 
 }  // namespace
+
+std::string type_text(apse_type type) {
+  return name_among({"bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32",
+                     "uint64", "float", "double"},
+                    "type", type);
+}
+
+std::string operation_text(apse_op op, apse_type type) {
+  return name_among({"sum", "product", "min", "max", "and", "or", "xor"}, "operator", op) + " of " +
+         type_text(type);
+}
 
 std::uint32_t bytes_of(apse_type type) {
   switch (type) {

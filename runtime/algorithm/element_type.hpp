@@ -4,12 +4,18 @@
 #include <apse/element.h>
 
 #include <cstdint>
+#include <string>
 
 #include "runtime/algorithm/operators.hpp"
 
 namespace apse::impl {
 
 enum class Sense : std::uint8_t { ascending, descending };
+
+/// For messages. They take any number.
+std::string type_text(apse_type type);
+/// Such as "sum of double".
+std::string operation_text(apse_op op, apse_type type);
 
 std::uint32_t bytes_of(apse_type type);
 

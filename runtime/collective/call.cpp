@@ -75,7 +75,7 @@ std::string Signature::text(const Members& members) const {
     return fmt::format("{} {}", members.are_locales ? "locale" : "member", root);
   };
   const auto of_elements = [&] {
-    return fmt::format("{} elements with type {} and operator {}", count, type, op);
+    return fmt::format("{} elements ({})", count, operation_text(op, type));
   };
   switch (kind) {
     case Kind::barrier: return "a barrier";

@@ -78,7 +78,7 @@ Section AlgorithmCall::find(const char* role, const apse_dist_slice& slice, apse
 
 IndexList AlgorithmCall::find_index(const apse_dist_slice& slice, apse_type type) const {
   if (!is_integer(type))
-    fail(APSE_ERR_INVALID, "the indices must be integers, not of type {}", type);
+    fail(APSE_ERR_INVALID, "the indices must be integers, not {}", type_text(type));
   return {find("the indices", slice, APSE_READ, type), type};
 }
 

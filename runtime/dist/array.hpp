@@ -74,6 +74,7 @@ struct ArrayForm {
   std::size_t element_bytes = 1;
   std::size_t alignment = 0;
   apse_halo halo{};
+  apse_type type = 0;  ///< Known only where it was made, and may be 0.
 
   /// Throws APSE_ERR_INVALID.
   void check() const;

@@ -24,14 +24,19 @@ std::span<const std::byte> element_at(Task& task, const void* value, const Array
 
 }  // namespace
 
-Assignments::Assignments(Job& job, Directory& directory, Coherence& coherence, Transfers& transfers)
-    : job_{job}, directory_{directory}, coherence_{coherence}, transfers_{transfers} {
+Assignments::Assignments(Job& job, Directory& directory, Coherence& coherence,
+                         RequestServer& server, Transfers& transfers)
+    : job_{job},
+      directory_{directory},
+      coherence_{coherence},
+      server_{server},
+      transfers_{transfers} {
   offer_share(job, service::kWriteParts, std::bind_front(&Assignments::serve, this));
 }
 
 apse_dist_slice Assignments::create(Task& task, const apse_dist_info& info, std::uint32_t flags) {
   const ArrayForm form{required(info.layout, "layout").shared, info.element_bytes, info.alignment,
-                       info.halo};
+                       info.halo, info.type};
   const std::span parts{info.parts, info.parts != nullptr && info.part_count > 0
                                         ? static_cast<std::size_t>(info.part_count)
                                         : 0};
@@ -41,6 +46,7 @@ apse_dist_slice Assignments::create(Task& task, const apse_dist_info& info, std:
   const Array& array = *made.section.array;
   Operation operation{job_, task, form.layout->is_collective(),
                       [&] { return fmt::format("the first value of {}", id_text(array.id)); }};
+  server_.prepare_if_many(task, operation, array);
   if (info.value != nullptr) {
     const std::optional version = coherence_.stale_halos(task, array, Corners::included);
     prepare_write(task, made.section, flags);
@@ -62,6 +68,7 @@ apse_dist_slice Assignments::clone(Task& task, ArrayId original, std::uint32_t f
   std::optional<Section> from;
   operation.step([&] { from.emplace(directory_.find(task, original, APSE_READ)); });
   OwnedArray made{directory_, task, directory_.create(task, from->array->form)};
+  server_.prepare_if_many(task, operation, *made.section.array);
   copy_all(task, operation, made.section, *from);
   operation.finish(flags);
   return made.hand_on();

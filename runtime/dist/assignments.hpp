@@ -8,6 +8,7 @@
 #include "runtime/dist/coherence.hpp"
 #include "runtime/dist/copy_plans.hpp"
 #include "runtime/dist/directory.hpp"
+#include "runtime/dist/request_server.hpp"
 
 namespace apse::impl::distributed {
 
@@ -38,7 +39,8 @@ class OwnedArray {
 /// Each locale writes its own parts. Thread-safe.
 class Assignments {
  public:
-  Assignments(Job& job, Directory& directory, Coherence& coherence, Transfers& transfers);
+  Assignments(Job& job, Directory& directory, Coherence& coherence, RequestServer& server,
+              Transfers& transfers);
 
   apse_dist_slice create(Task& task, const apse_dist_info& info, std::uint32_t flags);
   apse_dist_slice clone(Task& task, ArrayId original, std::uint32_t flags);
@@ -81,6 +83,7 @@ class Assignments {
   Job& job_;
   Directory& directory_;
   Coherence& coherence_;
+  RequestServer& server_;
   Transfers& transfers_;
 };
 

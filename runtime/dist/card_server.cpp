@@ -4,11 +4,13 @@
 #include <array>
 #include <bit>
 #include <chrono>
+#include <cstddef>
 #include <exception>
 #include <new>
 #include <vector>
 
 #include "base/scope_exit.hpp"
+#include "runtime/dist/request_group.hpp"
 #include "runtime/task/background.hpp"
 
 namespace apse::impl::distributed {
@@ -16,14 +18,15 @@ namespace {
 
 using Batch = detail::request_batch;
 using Inbox = detail::request_inbox;
+static_assert(offsetof(Inbox, offer) == 0, "<apse/request.h> looks there");
 
 void link_by_word(const Batch& batch, std::span<Batch::link> links) {
   // A hash table of the last request for each word, counted from 1.
   std::vector<std::uint32_t> last(std::bit_ceil(2 * batch.count));
   for (std::uint32_t i = 0; i < batch.count; ++i) {
-    const std::uint64_t word = batch.offset(i);
+    const std::uint64_t word = batch.offsets[i];
     std::size_t at = word * 0x9e37'79b9'7f4a'7c15 >> 32 & (last.size() - 1);
-    while (last[at] != 0 && batch.offset(last[at] - 1) != word) at = (at + 1) & (last.size() - 1);
+    while (last[at] != 0 && batch.offsets[last[at] - 1] != word) at = (at + 1) & (last.size() - 1);
     links[i] = {0, last[at]};
     if (last[at] != 0) links[last[at] - 1].next = i;
     last[at] = i + 1;
@@ -37,11 +40,7 @@ struct CardServer::Buffers {
   template <class T>
   using Field = std::array<T, std::size_t{Inbox::most_chunks} * Inbox::chunk_size>;
 
-  Field<std::uint32_t> tags{};
-  Field<std::uint32_t> low{};
-  Field<std::uint32_t> high{};
-  Field<std::uint64_t> values{};
-  Field<std::uint64_t> expected{};
+  std::array<Field<std::uint32_t>, RequestGroup::kFields> fields{};
   Field<std::uint64_t> replies{};
   Field<Batch::link> links{};
   Inbox inbox;
@@ -87,16 +86,11 @@ void CardServer::serve(const AlgorithmKernels& kernels, int gpu, Batch batch, bo
     link_by_word(batch, own.links);
     batch.links = own.links.data();
   }
-  const auto stage = [&]<class T>(Batch::field<T>& field, Buffers::Field<T>& room) {
-    if (field.each == nullptr) return;
-    std::copy_n(field.each, batch.count, room.begin());
-    field.each = room.data();
-  };
-  stage(batch.tags, own.tags);
-  stage(batch.low, own.low);
-  stage(batch.high, own.high);
-  stage(batch.values, own.values);
-  stage(batch.expected, own.expected);
+  for (auto room = own.fields.begin(); Batch::field* const field : RequestGroup::fields_of(batch)) {
+    if (field->each == nullptr) continue;
+    std::copy_n(field->each, batch.count, room->begin());
+    field->each = room++->data();
+  }
   batch.replies = own.replies.data();
   const ServeStep step{batch.count, batch};
   waiting_kernels_ > 0 ? run_beside_waiting_kernels(kernels, gpu, step) : run(kernels, gpu, step);

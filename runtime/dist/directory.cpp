@@ -8,6 +8,7 @@
 
 #include "base/first_failure.hpp"
 #include "base/scope_exit.hpp"
+#include "runtime/algorithm/element_type.hpp"
 #include "runtime/task/allocation.hpp"
 #include "runtime/task/current_task.hpp"
 
@@ -29,10 +30,11 @@ std::string purpose_of_new(const ArrayForm& form) {
   const Layout& layout = *form.layout;
   const apse_halo& halo = form.halo;
   return fmt::format(
-      "a new array of {}-byte elements over {}, with a halo of {} (periodic {:#b}, faces only {})",
-      form.element_bytes, layout.exact_text(),
-      fmt::join(halo.widths, halo.widths + layout.rank(), " x "), halo.periodic,
-      halo.is_faces_only);
+      "a new array of {}-byte elements{} over {}, with a halo of {} (periodic {:#b}, faces only "
+      "{})",
+      form.element_bytes, form.type != 0 ? " (" + type_text(form.type) + ')' : "",
+      layout.exact_text(), fmt::join(halo.widths, halo.widths + layout.rank(), " x "),
+      halo.periodic, halo.is_faces_only);
 }
 
 Region checked_memory(const ArrayForm& form, std::size_t part, const apse_region& given) {
@@ -64,6 +66,13 @@ Region checked_memory(const ArrayForm& form, std::size_t part, const apse_region
     }
   }
   return memory;
+}
+
+/// Otherwise each of the locales would ask this one.
+void tell_if_many(Task& task, std::span<const int> locales, comm::Service service,
+                  const std::function<void(comm::Packer&)>& pack) {
+  if (need_a_tree(task.job, locales))
+    send_to_locales(task, locales, {service, pack, [] { return comm::Message{}; }});
 }
 
 }  // namespace
@@ -102,7 +111,18 @@ Directory::Directory(Job& job, Loans& loans) : job_{job}, loans_{loans} {
     const auto id = fields.get<ArrayId>();
     const int asker = fields.get<int>();
     job_.expect_to_exist({asker, APSE_HOST});
-    return describe(id, asker);
+    comm::Packer out;
+    describe(*add_user(id, asker), out);
+    return out.take();
+  });
+  offer_share(job, service::kLearnArray, [this](Task& /*task*/, comm::Unpacker fields) {
+    const auto id = fields.get<ArrayId>();
+    learn(id, fields);
+    return comm::Message{};
+  });
+  offer_share(job, service::kLearnLayout, [this](Task& /*task*/, comm::Unpacker fields) {
+    static_cast<void>(publish(Layout::unpack(job_, fields)));
+    return comm::Message{};
   });
   offer_with_task(job, service::kDescribeLayout, [this](Task& task, comm::Unpacker fields) {
     comm::Packer out;
@@ -135,6 +155,9 @@ ArrayPtr Directory::create(Task& task, const ArrayForm& form) {
   ArrayPtr array = add(id, form, operation.gather(operation.run(locales, share)), false);
   // Another locale may ask the home about it as soon as it returns.
   operation.step([] {});
+  if (!operation.is_shared())
+    tell_if_many(task, locales, service::kLearnArray,
+                 [&](comm::Packer& out) { describe(*array, out.put(id)); });
   undo.dismiss();
   return array;
 }
@@ -192,18 +215,26 @@ ArrayPtr Directory::add(ArrayId id, const ArrayForm& form, std::span<const comm:
   return known ? known : known = array;
 }
 
-comm::Message Directory::describe(ArrayId id, int asker) {
-  std::unique_lock lock{mutex_};
+ArrayPtr Directory::add_user(ArrayId id, int locale) {
+  const std::lock_guard lock{mutex_};
   const auto found = entries_.find(id);
   if (found == entries_.end() || !found->second.array) fail_as_freed(id);
-  found->second.known_to.insert(asker);
-  const ArrayPtr array = found->second.array;
-  lock.unlock();
+  found->second.known_to.insert(locale);
+  return found->second.array;
+}
+
+void Directory::describe(const Array& array, comm::Packer& out) {
   std::vector<StoredPart> parts;
-  for (const Region& memory : array->stored) parts.push_back({parts.size(), memory});
-  comm::Packer out;
-  array->form.pack(out);
-  return out.put(array->is_borrowed).put_list(std::span{std::as_const(parts)}).take();
+  for (const Region& memory : array.stored) parts.push_back({parts.size(), memory});
+  array.form.pack(out);
+  out.put(array.is_borrowed).put_list(std::span{std::as_const(parts)});
+}
+
+ArrayPtr Directory::learn(ArrayId id, comm::Unpacker description) {
+  const ArrayForm form = ArrayForm::unpack(job_, description);
+  const bool is_borrowed = description.get<bool>();
+  const comm::Message parts{description.rest().begin(), description.rest().end()};
+  return add(id, form, {&parts, 1}, is_borrowed);
 }
 
 ArrayPtr Directory::find(Task& task, ArrayId id, apse_access access) {
@@ -218,11 +249,7 @@ ArrayPtr Directory::find(Task& task, ArrayId id, apse_access access) {
   }
   const comm::Message reply = job_.world()->call(
       id.home(), service::kDescribeArray, comm::pack(id, job_.locale()), task.timeline.yield);
-  comm::Unpacker fields{reply};
-  const ArrayForm form = ArrayForm::unpack(job_, fields);
-  const bool is_borrowed = fields.get<bool>();
-  const comm::Message parts{fields.rest().begin(), fields.rest().end()};
-  return add(id, form, {&parts, 1}, is_borrowed);
+  return learn(id, comm::Unpacker{reply});
 }
 
 Section Directory::find(Task& task, const apse_dist_slice& slice, apse_access access) {
@@ -233,18 +260,35 @@ Section Directory::find(Task& task, const apse_dist_slice& slice, apse_access ac
 void Directory::destroy(Task& task, ArrayId id) {
   Operation operation{job_, task, id.is_collective(),
                       [&] { return fmt::format("the end of {}", id_text(id)); }};
-  if (operation.is_shared()) {
-    const ScopeExit free{[&] { ignore_failure([&] { release(task, id); }); }};
-    // A destructor could not report them.
-    return operation.step([&] { wait_for_loops(task, find(task, id, APSE_WRITE)->id); },
-                          /*leaves_late_errors=*/true);
-  }
+  if (operation.is_shared()) return destroy_together(task, operation, id);
   static_cast<void>(find(task, id, APSE_WRITE));
   if (id.home() == job_.locale()) return destroy_at_home(task, id);
   const int home = id.home();
   task.timeline.synchronize();
   send_to_locales(task, {&home, 1},
                   {service::kDestroyArray, [&](comm::Packer& out) { out.put(id); }, {}});
+}
+
+// A destructor cannot report a failure, so this takes no late error, and leaves its own as one.
+void Directory::destroy_together(Task& task, Operation& operation, ArrayId id) {
+  ScopeExit free{[&] { ignore_failure([&] { release(task, id); }); }};
+  FirstFailure own;
+  own.attempt([&] { wait_for_loops(task, find(task, id, APSE_WRITE)->id); });
+  own.attempt([&] { task.timeline.synchronize(); });
+  try {
+    operation.agree(std::nullopt);
+  } catch (const Failure& failure) {
+    if (failure.status() != APSE_ERR_COMM) {
+      // Another locale has come to something else, and may go on using this one's parts.
+      free.dismiss();
+      const auto status = std::make_shared<AsyncStatus>();
+      status->fail_with_current_exception([] { return "the end of a distributed array"; });
+      status->add_work(std::nullopt);
+      task.timeline.statuses.add(status);
+    }
+    throw;
+  }
+  own.rethrow();
 }
 
 void Directory::destroy_at_home(Task& task, ArrayId id) {
@@ -315,6 +359,16 @@ LayoutPtr Directory::publish(const LayoutPtr& layout) {
   const auto unused = std::ranges::find(layouts_, 1, &LayoutPtr::use_count);
   if (layouts_.size() >= kKeptLayouts && unused != layouts_.end()) layouts_.erase(unused);
   return layouts_.emplace_back(layout);
+}
+
+LayoutPtr Directory::publish(Task& task, const LayoutPtr& layout, std::span<const int> users) {
+  std::unique_lock lock{mutex_};
+  const bool is_new = std::ranges::count(layouts_, layout->key(), &Layout::key) == 0;
+  lock.unlock();
+  LayoutPtr published = publish(layout);
+  if (is_new && !layout->is_collective())
+    tell_if_many(task, users, service::kLearnLayout, [&](comm::Packer& out) { layout->pack(out); });
+  return published;
 }
 
 LayoutPtr Directory::find(Task& task, Layout::Key key, int publisher) {

@@ -17,7 +17,7 @@
 namespace apse::impl::distributed {
 
 /// A locale asks an array's home about it once, so that later messages hold only its id. Likewise
-/// for the layout of a loop. Thread-safe.
+/// for the layout of a loop. Many locales are told beforehand, through a tree. Thread-safe.
 class Directory {
  public:
   Directory(Job& job, Loans& loans);
@@ -34,7 +34,7 @@ class Directory {
   Section find(Task& task, const apse_dist_slice& slice, apse_access access);
 
   /// Lets other locales ask for a layout, for as long as the caller holds the result.
-  [[nodiscard]] LayoutPtr publish(const LayoutPtr& layout);
+  [[nodiscard]] LayoutPtr publish(Task& task, const LayoutPtr& layout, std::span<const int> users);
   LayoutPtr find(Task& task, Layout::Key key, int publisher);
 
  private:
@@ -53,7 +53,11 @@ class Directory {
   comm::Message allocate(Task& task, ArrayId id, const ArrayForm& form);
   ArrayPtr add(ArrayId id, const ArrayForm& form, std::span<const comm::Message> parts,
                bool is_borrowed);
-  comm::Message describe(ArrayId id, int asker);
+  ArrayPtr add_user(ArrayId id, int locale);
+  static void describe(const Array& array, comm::Packer& out);
+  ArrayPtr learn(ArrayId id, comm::Unpacker description);
+  LayoutPtr publish(const LayoutPtr& layout);
+  void destroy_together(Task& task, Operation& operation, ArrayId id);
   void destroy_at_home(Task& task, ArrayId id);
   void wait_for_loops(Task& task, ArrayId id);
   void release(Task& task, ArrayId id);

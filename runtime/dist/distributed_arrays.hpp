@@ -11,12 +11,12 @@ namespace apse::impl {
 struct DistributedArrays {
   DistributedArrays(Job& job, gpu::Backend& backend, std::span<const GpuSite> sites,
                     const Mappings& mappings, const Inquiries& inquiries, Loans& loans,
-                    Transfers& transfers, StreamPool& streams, NodeFlags& flags)
+                    Transfers& transfers, TaskPool& tasks, StreamPool& streams, NodeFlags& flags)
       : directory{job, loans},
         coherence{job, directory, transfers},
-        assignments{job, directory, coherence, transfers},
+        server{job, directory, tasks, streams, sites},
+        assignments{job, directory, coherence, server, transfers},
         reductions{job, directory, coherence, transfers},
-        server{job, directory, streams, sites},
         proxies{server, sites},
         binder{backend, sites, mappings, inquiries, server},
         loops{job, directory, coherence, assignments, binder, transfers, proxies, flags},
@@ -24,9 +24,9 @@ struct DistributedArrays {
 
   distributed::Directory directory;
   distributed::Coherence coherence;
+  distributed::RequestServer server;
   distributed::Assignments assignments;
   distributed::Reductions reductions;
-  distributed::RequestServer server;
   distributed::ProxyResources proxies;
   const distributed::ViewBinder binder;
   distributed::Loops loops;

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/algorithm/element_type.hpp"
 #include "runtime/dist/algorithm_call.hpp"
 
 namespace apse::impl::distributed {
@@ -36,7 +37,7 @@ struct Move {
   std::optional<std::uint64_t> value{};
 
   [[nodiscard]] std::string text() const {
-    return is_scatter ? fmt::format("scatter with type {} and operator {}", type, op) : "gather";
+    return is_scatter ? fmt::format("scatter ({})", operation_text(op, type)) : "gather";
   }
   [[nodiscard]] apse_access of_table() const { return is_scatter ? APSE_WRITE : APSE_READ; }
   [[nodiscard]] apse_access of_items() const { return is_scatter ? APSE_READ : APSE_WRITE; }

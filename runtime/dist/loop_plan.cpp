@@ -91,6 +91,8 @@ std::vector<std::uint64_t> key_of(const Loop& loop) {
                                  loop.has_only_kernels ? 1U : 0U,
                                  loop.is_checked ? 1U : 0U,
                                  loop.views.size()};
+  key.reserve(key.size() +
+              (loop.views.size() + loop.operands.size()) * (sizeof(apse_dist_slice) / 8 + 1));
   const auto add = [&](const Section& section, std::int64_t use, std::int64_t access) {
     static_assert(std::has_unique_object_representations_v<apse_dist_slice>);
     const auto words =

@@ -26,20 +26,21 @@ bool may_be_queued(const Task& task, const Loop& loop, std::uint64_t flags) {
 }
 
 bool points_into_a_block(const Task& task, std::span<const std::byte> args) {
-  for (; args.size() >= sizeof(Address); args = args.subspan(sizeof(Address))) {
-    const auto word = comm::unpack<Address>(args);
-    if (word != 0 && task.pools.holder_of(word)) return true;
-  }
-  return false;
+  bool is_found = false;
+  task.pools.for_each_pointee(Range::of(address_of(args.data()), args.size()),
+                              [&](const Located& /*holder*/) { is_found = true; });
+  return is_found;
 }
 
 void queue_on_host_stream(Task& task, std::function<void(Task& helper)> run) {
-  const Stamp end = run_in_background(task, {}, [run = std::move(run)](Task& helper) {
-    // The loop's function calls Apse.
-    const ScopeExit restore{
-        [outer = std::exchange(attachment, {&helper, current_epoch()})] { attachment = outer; }};
-    run(helper);
-  });
+  const Stamp end =
+      run_in_background(task, "a queued loop", {}, [run = std::move(run)](Task& helper) {
+        // The loop's function calls Apse.
+        const ScopeExit restore{[outer = std::exchange(attachment, {&helper, current_epoch()})] {
+          attachment = outer;
+        }};
+        run(helper);
+      });
   if (end.count > kMostLoopsAhead) task.timeline.wait({end.stream, end.count - kMostLoopsAhead});
 }
 

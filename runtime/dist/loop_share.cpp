@@ -29,12 +29,11 @@ void note_in_arrays(const Task& task, const Loop& loop) {
 LoopShare::LoopShare(Task& task, const Loop& loop, std::shared_ptr<const LoopPlan> plan,
                      Transfers& transfers, ProxyResources& proxies)
     : apse_loop_share{}, task_{task}, loop_{loop}, transfers_{transfers}, plan_{std::move(plan)} {
-  const std::size_t units = loop.args.size() / sizeof(std::max_align_t) + 1;
-  args_.resize(units * parts_.size());
+  const std::size_t pitch = round_up(loop.args.size() + 1, alignof(std::max_align_t));
+  args_.resize(pitch * parts_.size());
   for (std::size_t lane = 0; lane < parts_.size(); ++lane)
-    write_args(parts_[lane], std::as_writable_bytes(std::span{args_}.subspan(lane * units)),
-               proxies);
-  for (Box& box : boxes_) box.args = &args_[static_cast<std::size_t>(box.part) * units];
+    write_args(parts_[lane], std::span{args_}.subspan(lane * pitch), proxies);
+  for (Box& box : boxes_) box.args = &args_[static_cast<std::size_t>(box.part) * pitch];
   in_order_.reserve(boxes_.size());
   for (const std::size_t k : plan_->order) in_order_.push_back(&boxes_[k]);
   part_count = std::ssize(parts_);
@@ -83,7 +82,10 @@ void LoopShare::run(void* callers_context) {
   of_body.attempt([&] { queue_boxes(std::nullopt); });
   task_.most_blocks = outer;
   proxy_->finish();
+  // One loop fails once, even if a host's part has halted and a GPU's too.
+  ScopeExit drop_halts{[&] { ignore_failure([&] { task_.report_late_errors(); }); }};
   of_body.rethrow();
+  drop_halts.dismiss();
 }
 
 void LoopShare::start_halos(std::size_t lane) {

@@ -59,8 +59,8 @@ class LoopShare : public apse_loop_share {
   const std::shared_ptr<const LoopPlan> plan_;
   const std::vector<Part>& parts_ = plan_->parts;
   std::vector<Box> boxes_ = plan_->boxes;
-  std::vector<std::max_align_t> args_;  ///< A copy for each part.
-  std::vector<StampSet> arrivals_;      ///< Of each part's halos, if they come as branches.
+  comm::Message args_;              ///< A copy for each part.
+  std::vector<StampSet> arrivals_;  ///< Of each part's halos, if they come as branches.
   std::vector<const apse_loop_box*> in_order_;
   Block* results_ = nullptr;
   std::optional<ParallelSection> section_;

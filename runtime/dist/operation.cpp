@@ -22,6 +22,10 @@ bool has_others(const Task& task, std::span<const int> locales) {
 
 }  // namespace
 
+bool need_a_tree(const Job& job, std::span<const int> locales) {
+  return std::ssize(locales) > job.fan_out + 1;
+}
+
 void offer_share(const Job& job, comm::Service service,
                  std::function<comm::Message(Task&, comm::Unpacker)> serve) {
   if (job.world() == nullptr) return;
@@ -111,12 +115,12 @@ Operation::~Operation() {
   if (last == LastStep::open) last = LastStep::closed;
 }
 
-void Operation::step(const std::function<void()>& work, bool leaves_late_errors) {
+void Operation::step(const std::function<void()>& work) {
   if (!is_shared_) return work();
   std::optional<Failure> failure;
   try {
     work();
-    leaves_late_errors ? task_.timeline.synchronize() : wait_for_task();
+    wait_for_task();
   } catch (...) {
     failure = failure_after_waiting();
   }

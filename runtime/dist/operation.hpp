@@ -21,6 +21,9 @@ struct Share {
   std::function<comm::Message()> run_here;
 };
 
+/// Whether they are so many that a request reaches some through others.
+bool need_a_tree(const Job& job, std::span<const int> locales);
+
 /// Registers the other end of a Share. It runs as a task of its own, and its work has finished
 /// when it answers. Does nothing in a job of one locale.
 void offer_share(const Job& job, comm::Service service,
@@ -48,11 +51,13 @@ class Operation {
   [[nodiscard]] bool is_shared() const { return is_shared_; }
 
   /// Runs a step of the caller's own. If it is shared, returns once all locales have finished it.
-  /// The task's late errors fail it then, unless they are to be left for its next wait.
-  void step(const std::function<void()>& work, bool leaves_late_errors = false);
+  /// The task's late errors fail it then.
+  void step(const std::function<void()>& work);
   /// Likewise for the only step. If `work` says on every locale that its share can be queued, none
   /// waits for its GPUs, here or in run().
   void step_without_waiting(StreamBarrier& barrier, const std::function<bool()>& work);
+  /// If it is shared: returns once all locales have come, and throws any one's failure.
+  void agree(const std::optional<Failure>& failure) const;
   /// As run_on_locales(). If it is shared, only the caller's own reply is there.
   std::vector<comm::Message> run(std::span<const int> locales, const Share& share);
   /// What run() gave, completed with the replies of the other locales.
@@ -64,7 +69,6 @@ class Operation {
   void wait_for_task() const;
   /// Call from a handler.
   [[nodiscard]] Failure failure_after_waiting() const;
-  void agree(const std::optional<Failure>& failure) const;
   void queue_between_barriers(const Share& share);
 
   Job& job_;

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "runtime/algorithm/element_type.hpp"
 #include "runtime/algorithm/reduce.hpp"
 #include "runtime/dist/part_results.hpp"
 #include "runtime/dist/region_copier.hpp"
@@ -35,8 +36,8 @@ Reductions::Reductions(Job& job, Directory& directory, Coherence& coherence, Tra
 void Reductions::reduce(Task& task, apse_op op, apse_type type, const apse_dist_slice& source,
                         void* value) {
   Operation operation{job_, task, ArrayId{source.array}.is_collective(), [&] {
-                        return fmt::format("a reduction of {} with type {} and operator {}",
-                                           slice_text(source), type, op);
+                        return fmt::format("a reduction of {} ({})", slice_text(source),
+                                           operation_text(op, type));
                       }};
   std::optional<Section> section;
   operation.step([&] {
@@ -89,8 +90,8 @@ comm::Message Reductions::reduce_share(Task& task, apse_op op, apse_type type,
 
 void Reductions::combine(Task& task, apse_op op, apse_type type, ArrayId id) {
   Operation operation{job_, task, id.is_collective(), [&] {
-                        return fmt::format("a combination of {} with type {} and operator {}",
-                                           id_text(id), type, op);
+                        return fmt::format("a combination of {} ({})", id_text(id),
+                                           operation_text(op, type));
                       }};
   std::optional<Section> whole;
   operation.step([&] {

@@ -3,6 +3,7 @@
 
 #include <apse/detail/serving.hpp>
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -31,6 +32,13 @@ struct RequestGroup {
   ArrayId array;
   std::size_t part = 0;
   detail::request_batch requests{};  ///< It points into the message, and has no origin.
+
+  /// In the order in which they travel.
+  static constexpr std::size_t kFields = 7;
+  static std::array<detail::request_batch::field*, kFields> fields_of(detail::request_batch& all) {
+    return {&all.tags,        &all.offsets.low,  &all.offsets.high, &all.values.low,
+            &all.values.high, &all.expected.low, &all.expected.high};
+  }
 
   /// Appends the requests in those slots.
   static void write(comm::Message& out, const RequestRoute& route, const apse_request_queue& ring,

@@ -24,7 +24,7 @@ struct ProxyResources {
   RequestServer& server;
   const std::span<const GpuSite> sites;
   std::array<std::atomic<bool>, kEighthsOfTurn.size()> is_turn_taken{};
-  std::atomic<std::uint32_t> log_slot_count{17};
+  std::atomic<std::uint32_t> log_slot_count{18};
 };
 
 /// For the loop's task.

@@ -7,9 +7,10 @@
 namespace apse::impl::distributed {
 namespace {
 
-/// While a batch is under way, another is worth its messages only from this size.
-constexpr std::size_t kLeastInNextBatch = 8 * KiB;
-constexpr std::size_t kMostBatches = 4;
+/// While a batch is under way, another is worth its messages only from this size. Threads that wait
+/// get no larger one, since more replies would not fit one short message.
+constexpr std::size_t kUsualBatch = 8000;
+constexpr std::size_t kMostBatches = 8;
 
 }  // namespace
 
@@ -78,7 +79,7 @@ std::vector<std::uint32_t> RequestRing::find_runs(std::span<const RequestRoute> 
 RequestRing::Batch* RequestRing::take(std::span<const RequestRoute> routes) {
   // Further on, a tag that is two laps old would pass for new.
   const std::uint64_t room = slots_.progress->done + (1U << slots_.log_slot_count) - taken_;
-  const std::uint64_t least = under_way_.empty() ? 1 : kLeastInNextBatch;
+  const std::uint64_t least = under_way_.empty() ? 1 : kUsualBatch;
   if (under_way_.size() == kMostBatches || room < least || !tag_of(taken_ + least - 1) ||
       !tag_of(taken_))
     return nullptr;
@@ -90,7 +91,9 @@ RequestRing::Batch* RequestRing::take(std::span<const RequestRoute> routes) {
   batch.common_tag = *tag_of(taken_) & RequestTag::mask;
   batch.has_posts = batch.is_done = false;
   const std::uint64_t begin = taken_;
-  const std::vector<std::uint32_t> used = find_runs(routes, std::min(room, RequestGroup::kMost));
+  const std::size_t most =
+      RequestTag{*batch.common_tag}.wants_reply() ? kUsualBatch : RequestGroup::kMost;
+  const std::vector<std::uint32_t> used = find_runs(routes, std::min(room, most));
   batch.end = taken_;
   batch.slots.resize(batch.end - begin);
   std::uint32_t* next = batch.slots.data();

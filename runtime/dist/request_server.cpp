@@ -4,10 +4,12 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/task/current_task.hpp"
+#include "runtime/task/background.hpp"
 
 namespace apse::impl::distributed {
 namespace {
+
+constexpr std::size_t kLeastBytesToHandOver = 8 * KiB;
 
 void append_replies(const RequestGroup& group, const std::uint64_t* words, comm::Message& replies) {
   if (group.are_alike() && RequestTag{group.requests.tags.common}.wants_reply()) {
@@ -27,28 +29,60 @@ void append_replies(const RequestGroup& group, const std::uint64_t* words, comm:
 
 }  // namespace
 
-RequestServer::RequestServer(const Job& job, Directory& directory, StreamPool& streams,
-                             std::span<const GpuSite> sites)
+RequestServer::RequestServer(const Job& job, Directory& directory, TaskPool& tasks,
+                             StreamPool& streams, std::span<const GpuSite> sites)
     : directory_{directory}, sites_{sites} {
   for (const GpuSite& site : sites) cards_.try_emplace(site.card_index, streams);
-  offer_share(job, service::kPrepareRequests, [this](Task& task, comm::Unpacker fields) {
-    prepare_here(task, fields.get<ArrayId>());
-    return comm::Message{};
-  });
-  offer_with_task(job, service::kServeRequests,
-                  std::bind_front(&RequestServer::serve_message, this));
+  for (const comm::Service step : {service::kPrepareRequests, service::kNotePrepared}) {
+    offer_share(job, step, [this, step](Task& task, comm::Unpacker fields) {
+      return share_of(task, step, fields.get<ArrayId>()).run_here();
+    });
+  }
+  if (job.world() == nullptr) return;
+  const auto answer = [this, &job, &tasks](comm::ByteView request, comm::Conversation& /*caller*/) {
+    comm::Message replies;
+    // It must not yield while it has a card.
+    naming_locale(job.locale(), [&] {
+      run_as_helper(tasks, {},
+                    [&](Task& task) { replies = serve_message(task, comm::Unpacker{request}); });
+    });
+    return replies;
+  };
+  const auto hand_over = [this](comm::ByteView request, FiberScheduler::Job elsewhere) {
+    if (request.size() < kLeastBytesToHandOver) return false;
+    long_batches_.run(std::move(elsewhere));
+    return true;
+  };
+  job.world()->offer(service::kServeRequests, answer, hand_over);
+}
+
+Share RequestServer::share_of(Task& task, comm::Service step, ArrayId id) {
+  return {step, [id](comm::Packer& out) { out.put(id); },
+          [this, &task, step, id] {
+            if (step == service::kPrepareRequests) {
+              prepare_here(task, id);
+            } else {
+              directory_.find(task, id, 0)->cache.has_servers = true;
+            }
+            return comm::Message{};
+          }};
 }
 
 void RequestServer::prepare(Task& task, const Array& array) {
   if (array.cache.has_servers) return;
-  const auto run_here = [&] {
-    prepare_here(task, array.id);
-    return comm::Message{};
-  };
-  send_to_locales(
-      task, array.layout.locales(),
-      {service::kPrepareRequests, [&](comm::Packer& out) { out.put(array.id); }, run_here});
+  send_to_locales(task, array.layout.locales(),
+                  share_of(task, service::kPrepareRequests, array.id));
   array.cache.has_servers = true;
+}
+
+void RequestServer::prepare_if_many(Task& task, Operation& operation, const Array& array) {
+  if (!need_a_tree(task.job, array.layout.locales())) return;
+  try {
+    for (const comm::Service step : {service::kPrepareRequests, service::kNotePrepared})
+      operation.run(array.layout.locales(), share_of(task, step, array.id));
+  } catch (const Failure& failure) {
+    if (failure.status() != APSE_ERR_UNSUPPORTED) throw;  // That matters only to a later request.
+  }
 }
 
 void RequestServer::prepare_here(Task& task, ArrayId id) {

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "runtime/algorithm/element_type.hpp"
 #include "runtime/algorithm/reduce.hpp"
 #include "runtime/dist/ordering.hpp"
 
@@ -49,7 +50,8 @@ void scan(const AlgorithmCall::Modules& modules, Task& task, apse_op op, apse_ty
           ScanKind kind, const apse_dist_slice& to, const apse_dist_slice& from) {
   AlgorithmCall call{
       modules, task,
-      fmt::format("scan {} with type {} and operator {}", static_cast<int>(kind), type, op),
+      fmt::format("an {} scan ({})", kind == ScanKind::inclusive ? "inclusive" : "exclusive",
+                  operation_text(op, type)),
       std::array{to, from}};
   std::optional<Section> destination;
   std::optional<Section> source;

@@ -6,6 +6,7 @@
 #include <array>
 #include <tuple>
 
+#include "runtime/algorithm/element_type.hpp"
 #include "runtime/dist/exchange.hpp"
 #include "runtime/dist/ordering.hpp"
 
@@ -124,9 +125,11 @@ std::vector<Splitter> choose_splitters(const AlgorithmCall& call, const Section&
 
 void sort(const AlgorithmCall::Modules& modules, Task& task, apse_type type, Sense sense,
           const apse_dist_slice& keys, const apse_dist_slice* values) {
-  AlgorithmCall call{modules, task,
-                     fmt::format("sort {} with type {}", static_cast<int>(sense), type),
-                     std::array{keys, values != nullptr ? *values : apse_dist_slice{}}};
+  AlgorithmCall call{
+      modules, task,
+      fmt::format("{} sort of {}", sense == Sense::ascending ? "an ascending" : "a descending",
+                  type_text(type)),
+      std::array{keys, values != nullptr ? *values : apse_dist_slice{}}};
   std::vector<Section> given;
   call.operation.step([&] {
     given.push_back(call.find("the keys", keys, APSE_WRITE, type));

@@ -46,8 +46,9 @@ class Listener {
   virtual void note_copy(apse_route route, std::size_t bytes) = 0;
   virtual void note_pool_miss(std::size_t bytes) = 0;
 
-  /// The innermost call's kernels have waited for so many bytes from other places.
-  virtual void note_replies(std::size_t bytes) = 0;
+  /// The innermost call's kernels have waited for so many bytes of other places' elements,
+  /// and have sent them so many more.
+  virtual void note_requests(std::size_t waited, std::size_t posted) = 0;
 
   /// Whether it wants the time of each operation on its GPU.
   [[nodiscard]] virtual bool times_work() const = 0;

@@ -43,7 +43,7 @@ class TaskCounters {
   /// Those of one loop's kernels, which have waited for the replies to `waited_bytes` of them.
   void count_requests(int sublocale, apse_traffic requests, std::uint64_t waited_bytes) {
     count_copies(sublocale, APSE_ROUTE_REQUEST, requests);
-    if (listener_ != nullptr) listener_->note_replies(waited_bytes);
+    if (listener_ != nullptr) listener_->note_requests(waited_bytes, requests.bytes - waited_bytes);
   }
   /// Launches and copies go to `counts` instead, until that is null.
   void record_counts(RecordedCounts* counts) { recorded_ = counts; }

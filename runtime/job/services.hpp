@@ -51,10 +51,13 @@ inline constexpr comm::Service kWriteParts{167};
 inline constexpr comm::Service kReduceParts{168};
 inline constexpr comm::Service kBindViews{169};
 inline constexpr comm::Service kRunLoop{170};
-inline constexpr comm::Service kQueueShares{180};
-inline constexpr comm::Service kFetchFailure{181};
 inline constexpr comm::Service kPrepareRequests{171};
 inline constexpr comm::Service kServeRequests{172};
+inline constexpr comm::Service kNotePrepared{173};
+inline constexpr comm::Service kLearnArray{174};
+inline constexpr comm::Service kLearnLayout{175};
+inline constexpr comm::Service kQueueShares{180};
+inline constexpr comm::Service kFetchFailure{181};
 }  // namespace service
 
 /// Runs a handler's `step`, and adds to its failure where that happened.

@@ -82,8 +82,8 @@ struct Runtime {
                           flags,
                           mappings,
                           backend.kind() == APSE_BACKEND_CUDA && !is_under_mps()};
-  DistributedArrays distributed_arrays{job,   backend,   sites,   mappings, inquiries,
-                                       loans, transfers, streams, flags};
+  DistributedArrays distributed_arrays{job,   backend,   sites, mappings, inquiries,
+                                       loans, transfers, tasks, streams,  flags};
   TaskPool tasks{{job, backend, gpu_count, workers, staging_teams, box_commands, algorithm_kernels,
                   streams, pools, halt_records},
                  threads,

@@ -166,7 +166,7 @@ void start_call(Task& task, const RemoteCall& call, Loans& loans) {
     attempt(outcome, [&] { loans.close(helper, branch); });
     if (outcome.error.status != APSE_OK) throw Failure{outcome.error.status, outcome.error.message};
   };
-  const Stamp end = run_in_background(task, {}, std::move(work));
+  const Stamp end = run_in_background(task, "a non-blocking operation", {}, std::move(work));
   take_back.dismiss();
   loans.set_end(task, branch, end);
 }

@@ -45,9 +45,13 @@ Address Mappings::direct_address(Task& task, int user, apse_ptr memory, std::siz
     const std::optional<Located> range = reach(task, memory, bytes, "range", std::max(user, 0));
     if (range) return range->range.begin;
   }
+  return 0;
+}
+
+void Mappings::check_remote_range(Task& task, apse_ptr memory, std::size_t bytes) const {
+  if (bytes == 0 || !task.job.is_remote(memory.place)) return;
   world_->call(memory.place.locale, service::kCheckRange, RangeQuery{memory, bytes, "range"}.pack(),
                task.timeline.yield);
-  return 0;
 }
 
 Mappings::Mappings(const Job& job, gpu::Backend& backend, std::span<const GpuSite> gpus,

@@ -50,8 +50,11 @@ class Mappings {
   /// until the task's kernels have finished. Does not wait. Returns whether the block is mapped
   /// here.
   bool prepare_remote_free(Task& task, apse_ptr block) const;
-  /// As apse_direct_pointer(), for a sublocale of this locale.
+  /// As apse_direct_pointer(), for a sublocale of this locale. Another locale's range is checked
+  /// only if it is mapped.
   Address direct_address(Task& task, int user, apse_ptr memory, std::size_t bytes) const;
+  /// Asks its owner, if that is another locale. Throws APSE_ERR_INVALID unless it is in a block.
+  void check_remote_range(Task& task, apse_ptr memory, std::size_t bytes) const;
 
  private:
   comm::World* const world_;

@@ -69,16 +69,16 @@ Stamp run_on_fiber(ProgressThread& thread, Task& task, const char* what,
   return with_status(task, status, task.timeline.submit_detached(also_after, std::move(start)));
 }
 
-Stamp run_in_background(Task& task, std::span<const Stamp> also_after,
+Stamp run_in_background(Task& task, const char* what, std::span<const Stamp> also_after,
                         std::function<void(Task& helper)> work) {
   auto status = std::make_shared<AsyncStatus>();
-  auto run = [&task, status, queued = count_as_running(), work = std::move(work)]() mutable {
+  auto run = [&task, what, status, queued = count_as_running(), work = std::move(work)]() mutable {
     const RunningTask running;
     queued.reset();
     try {
       work_in_background(task.pool, {}, work);
     } catch (...) {
-      status->fail_with_current_exception([] { return "a non-blocking operation"; });
+      status->fail_with_current_exception([what] { return what; });
     }
   };
   return with_status(task, status, task.timeline.submit_to_host(also_after, std::move(run)));
@@ -96,12 +96,13 @@ void start_copy(Task& task, const Located& dst, const Located& src, const Box& b
     for (const Stamp conflict : conflicts.all()) task.timeline.follow(conflict);
     return task.copier.copy_box(dst, src, box);
   }
-  const Stamp stamp = run_in_background(task, conflicts.all(), [=](Task& helper) {
-    // The real blocks list this very copy as a use, which it must not wait for.
-    Block to;
-    Block from;
-    helper.copier.copy_box({dst.range, dst.space, &to}, {src.range, src.space, &from}, box);
-  });
+  const Stamp stamp =
+      run_in_background(task, "a non-blocking operation", conflicts.all(), [=](Task& helper) {
+        // The real blocks list this very copy as a use, which it must not wait for.
+        Block to;
+        Block from;
+        helper.copier.copy_box({dst.range, dst.space, &to}, {src.range, src.space, &from}, box);
+      });
   for (const auto& [end, access] : ends) {
     if (end.block != nullptr) end.block->uses.add(stamp, end.range, access);
   }

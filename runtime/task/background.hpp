@@ -32,8 +32,9 @@ Stamp run_on_fiber(ProgressThread& thread, Task& task, const char* what,
                    std::span<const Stamp> also_after, std::function<void(Task& helper)> work);
 
 /// The last operation of a branch: another thread runs `work` as a task of its own, after the
-/// branch's operations and `also_after`. If it fails, `task` is told at its next wait.
-Stamp run_in_background(Task& task, std::span<const Stamp> also_after,
+/// branch's operations and `also_after`. If it fails, `task` is told at its next wait, which names
+/// `what`.
+Stamp run_in_background(Task& task, const char* what, std::span<const Stamp> also_after,
                         std::function<void(Task& helper)> work);
 
 /// As that for a copy, unless it can simply be queued. It borrows both ends, of whatever kind.

@@ -25,7 +25,7 @@ struct Rule {
 };
 
 /// By PerformanceHints::Mistake.
-constexpr std::array<Rule, 5> kRules{{
+constexpr std::array<Rule, 6> kRules{{
     {1000, 0,
      "{times} tiny gets, puts or copies moved only {bytes}. Each pays a whole latency: move the "
      "range in one call."},
@@ -41,6 +41,9 @@ constexpr std::array<Rule, 5> kRules{{
     {1, MiB,
      "kernels waited for {bytes} from other places, a word at a time. If the indices are known "
      "beforehand, gather() or an assignment moves them in bulk."},
+    {1, 4 * MiB,
+     "kernels wrote or updated {bytes} at other places, a word at a time. If the indices are known "
+     "beforehand, scatter() or an assignment moves them in bulk."},
 }};
 
 }  // namespace
@@ -79,9 +82,11 @@ void PerformanceHints::note_pool_miss(const SourceLine* line, std::uint64_t byte
   if (by_line_[line].calls > kWarmUpCalls) note(line, kLateGrowth, bytes);
 }
 
-void PerformanceHints::note_replies(const SourceLine* line, std::uint64_t bytes) {
+void PerformanceHints::note_requests(const SourceLine* line, std::uint64_t waited,
+                                     std::uint64_t posted) {
   const std::lock_guard lock{mutex_};
-  note(line, kReplies, bytes);
+  note(line, kReplies, waited);
+  note(line, kPosts, posted);
 }
 
 void PerformanceHints::note(const SourceLine* line, Mistake mistake, std::uint64_t bytes) {

@@ -22,7 +22,7 @@ class PerformanceHints {
   void note_launch_on_gpu();
   void note_wait_for_gpu(const SourceLine* line);
   void note_pool_miss(const SourceLine* line, std::uint64_t bytes);
-  void note_replies(const SourceLine* line, std::uint64_t bytes);
+  void note_requests(const SourceLine* line, std::uint64_t waited, std::uint64_t posted);
 
   void add(const PerformanceHints& other);
   /// A sentence or two for each line that keeps making one: the worst few of each kind.
@@ -35,6 +35,7 @@ class PerformanceHints {
     kLockstep,
     kLateGrowth,
     kReplies,
+    kPosts,
     kMistakes
   };
   struct OfLine {

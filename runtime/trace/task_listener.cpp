@@ -104,8 +104,8 @@ void TaskListener::note_pool_miss(std::size_t bytes) {
   frames_.back().bytes = bytes;
 }
 
-void TaskListener::note_replies(std::size_t bytes) {
-  if (readers_.has_summary) hints_.note_replies(current_line(), bytes);
+void TaskListener::note_requests(std::size_t waited, std::size_t posted) {
+  if (readers_.has_summary) hints_.note_requests(current_line(), waited, posted);
 }
 
 gpu::Event TaskListener::begin_work(const StreamWork& work) {

@@ -34,7 +34,7 @@ class TaskListener final : public Listener {
   void note_launch(int sublocale, std::string_view kernel) override;
   void note_copy(apse_route route, std::size_t bytes) override;
   void note_pool_miss(std::size_t bytes) override;
-  void note_replies(std::size_t bytes) override;
+  void note_requests(std::size_t waited, std::size_t posted) override;
   [[nodiscard]] bool times_work() const override { return track_ != nullptr; }
   WorkLabel label_work(bool is_kernel) override;
   [[nodiscard]] WorkLabel label_small_puts(std::size_t bytes) const override;

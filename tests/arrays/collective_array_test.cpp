@@ -83,6 +83,10 @@ TEST_F(CollectiveArrays, RanksThatDisagreeAreAllToldAndNothingIsWritten) {
   const dist::domain<1> points = dist::collective(dist::block(8));
   EXPECT_TRUE(throws([&] { Array(points, dist::halo{is_odd ? 1 : 0}); }, APSE_ERR_INVALID,
                      {"halo of 1", "halo of 0"}));
+  const auto of_either_type = [&] {
+    is_odd ? static_cast<void>(dist::array<double>(points)) : static_cast<void>(Array(points));
+  };
+  EXPECT_TRUE(throws(of_either_type, APSE_ERR_INVALID, {"(double)", "(int64)"}));
   Array a(points, 1, dist::halo{1});
   Array b(points, 2, dist::halo{1});
   EXPECT_TRUE(throws([&] { is_odd ? add_neighbours(a, b) : add_neighbours(b, a); },
@@ -95,6 +99,20 @@ TEST_F(CollectiveArrays, RanksThatDisagreeAreAllToldAndNothingIsWritten) {
   EXPECT_TRUE(
       throws([&] { static_cast<void>(reduce(op::sum, a[some] + 1)); }, APSE_ERR_INVALID, {}));
   EXPECT_EQ(reduce(op::sum, a) + reduce(op::sum, b), 24);
+}
+
+TEST_F(CollectiveArrays, RanksThatEndDifferentArraysAreToldAndKeepTheirElements) {
+  if (locale_count() == 1) GTEST_SKIP() << "there is one locale";
+  const dist::domain<1> points = dist::collective(dist::block(8));
+  std::array<Array, 2> both{Array(points, 1), Array(points, 2)};
+  const std::size_t kept = here().locale() == 1 ? 1 : 0;
+  both.at(1 - kept) = {};
+  EXPECT_TRUE(throws([] { fence(); }, APSE_ERR_INVALID, {"the end of array"}));
+  const Array next(points, 77);
+  EXPECT_EQ(contents(both.at(kept)), Numbers(8, static_cast<Index>(kept) + 1));
+  barrier();
+  both.at(kept) = {};
+  EXPECT_TRUE(throws([] { fence(); }, APSE_ERR_INVALID, {"the end of array"}));
 }
 
 TEST_F(CollectiveArrays, ReplicasThatRanksGiveOtherValuesAreApart) {

@@ -364,6 +364,14 @@ TEST_F(DistAlgorithms, BadOperandsAreNamedAndNothingIsWritten) {
   EXPECT_EQ(reduce(op::sum, items), 8);
 }
 
+TEST_F(DistAlgorithms, AScatterRefusesAValueThatTheTableCannotHold) {
+  dist::array<std::int16_t> table(dist::block(2));
+  const dist::array<int> index(dist::block(1));
+  EXPECT_TRUE(throws([&] { scatter(op::max, table, index, 70'000); }, APSE_ERR_INVALID, {"70000"}));
+  scatter(op::min, table, index, -7);
+  EXPECT_EQ(contents(table), (std::vector<std::int16_t>{-7, 0}));
+}
+
 TEST_F(DistAlgorithms, APlanRefusesSlotsThatItsIndicesCannotNumber) {
   const dist::array<Index> table(dist::block(100));
   dist::array<std::int8_t> index(dist::block(200, some_gpus(2)));

@@ -44,6 +44,12 @@ struct Shuffle {
     if (operation == 3) bin.bit_and(value);
     if (operation == 4) bin.bit_or(value);
     if (operation == 5) bin.bit_xor(value);
+    if (operation == 6) static_cast<void>(bin.fetch_add(value));
+    for (Index seen = 0; operation == 7;) {
+      const Index found = bin.compare_exchange(seen, seen + value);
+      if (found == seen) break;
+      seen = found;
+    }
     return value;
   }
   APSE_KERNEL void operator()(Index i, sum<Index>& total) const requires(N == 1) {
@@ -70,9 +76,11 @@ class Trial {
   void run() {
     for (int step = 0; step < 5; ++step) {
       dice_.one_in(2) ? loop() : evaluate();
-      // The loops that use it may still be queued.
+      if (dice_.one_in(2)) continue;
+      // It goes first, since making the next one would wait for the loops that are queued.
       const std::size_t replaced = any();
-      if (dice_.one_in(2)) arrays_[replaced] = anywhere(models_[replaced]);
+      arrays_[replaced] = {};
+      arrays_[replaced] = anywhere(models_[replaced]);
     }
     for (std::size_t k = 0; k < 3; ++k) ASSERT_EQ(contents(arrays_[k]), models_[k].values);
   }
@@ -104,22 +112,31 @@ class Trial {
     const domain<N> updated = part_of(bins, any_shape());
     if (read.empty() || updated.empty()) return;
     const Shuffle<N> body{arrays_[to].global(), arrays_[from][read].global(),
-                          arrays_[bins][updated].global(), static_cast<int>(dice_.between(0, 5))};
+                          arrays_[bins][updated].global(), static_cast<int>(dice_.between(0, 7))};
     const std::vector<place> places =
         dice_.one_in(2) ? any_places(dice_) : any_gpus_in_reach(dice_);
     const dist::domain<N> spread = dice_.one_in(2) ? arrays_[to][points].distributed_domain()
                                                    : any_layout(dice_, points, places);
     dist::scalar<sum<Index>> total{spread};
-    forall(spread, into(total), [=] { return body; });
+    // A loop that recurs becomes a graph, and is queued at other locales.
+    const Index repeats = dice_.one_in(3) ? 6 : 1;
+    for (Index round = 0; round < repeats; ++round)
+      forall(spread, into(total), [=] { return body; });
 
     Index expected = 0;
     for (const point<N>& index : points_of(points)) {
       const Index value = at(from, point_for(body.hash(index), read));
-      at(to, index) += value;
+      at(to, index) += repeats * value;
       Index& bin = at(bins, point_for(body.hash(index) / 2, updated));
-      bin = std::array{
-          bin + value, std::min(bin, value), std::max(bin, value),
-          bin & value, bin | value,          bin ^ value}[static_cast<std::size_t>(body.operation)];
+      const Index added = bin + repeats * value;
+      bin = std::array{added,
+                       std::min(bin, value),
+                       std::max(bin, value),
+                       bin & value,
+                       bin | value,
+                       bin ^ (repeats % 2 * value),
+                       added,
+                       added}[static_cast<std::size_t>(body.operation)];
       expected += value;
     }
     if (dice_.one_in(2)) {
@@ -159,6 +176,52 @@ TEST_F(DistProperties, AnyLoopsAndExpressionsAgreeWithSerialArrays) {
     ASSERT_NO_FATAL_FAILURE(Trial<1>(seed, 60).run());
     ASSERT_NO_FATAL_FAILURE(Trial<2>(seed, 11).run());
     ASSERT_NO_FATAL_FAILURE(Trial<4>(seed, 4).run());
+  }
+}
+
+/// Each point's value becomes a mix of those of two others, and is added to one of a few reals.
+void mix(const dist::domain<1>& points, dist::global_view<Index> to,
+         dist::global_view<const Index> from, dist::global_view<double> reals) {
+  forall(points, [=] {
+    return [=] APSE_KERNEL(Index i) {
+      const Index value = (from[(i + 1) % from.size()] + 3 * from[i * 7 % from.size()]) % 1000;
+      to[i] = value;
+      reals.atomic(i % reals.size()).add(0.5 * static_cast<double>(value));
+    };
+  });
+}
+
+// All locales have the same seeds.
+TEST_F(DistProperties, StepsOfAllRanksTogetherAgreeWithSerialArrays) {
+  for (int seed = 0; seed < (is_slow_run() ? 2 : 6); ++seed) {
+    Dice dice{seed};
+    Serial<1> model{domain{dice.between(1, 40)}, seed};
+    const Index size = model.indices.size();
+    const auto any_cut = [&](Index count) {
+      const std::vector<place> gpus = some_gpus(static_cast<std::size_t>(dice.between(1, 6)));
+      return dist::collective(dice.one_in(2) ? any_cuts(dice, domain{count}, gpus)
+                                             : dist::cyclic(count, gpus));
+    };
+    dist::array<Index> u(any_cut(size), uninitialized);
+    dist::array<Index> v(any_cut(size));
+    dist::array<double> reals(any_cut(3));
+    const dist::domain<1> points = any_cut(size);
+    if (here().locale() == 0) u = slice_of(model);
+    barrier();
+    std::vector<double> expected(3);
+    for (int step = 0; step < 8; ++step) {
+      mix(points, v.global(), u.global(), reals.global());
+      u.swap(v);
+      const Numbers before = model.values;
+      for (std::size_t i = 0; i < before.size(); ++i) {
+        model.values[i] =
+            (before[(i + 1) % before.size()] + 3 * before[i * 7 % before.size()]) % 1000;
+        expected[i % 3] += 0.5 * static_cast<double>(model.values[i]);
+      }
+    }
+    v = {};
+    EXPECT_EQ(contents(u), model.values) << "seed " << seed;
+    EXPECT_EQ(contents(reals), expected) << "seed " << seed;
   }
 }
 

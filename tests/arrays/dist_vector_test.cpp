@@ -129,4 +129,33 @@ TEST_F(DistVectors, ItemsMoveToTheOwnersThatAFunctionNames) {
   EXPECT_EQ(sorted_part(numbers, 2), Numbers{});
 }
 
+TEST_F(DistVectors, AnyAppendsAndExchangesAgreeWithAListForEachOwner) {
+  for (int seed = 0; seed < (locale_count() == 1 && !is_slow_run() ? 20 : 3); ++seed) {
+    Dice dice{100 * here().locale() + seed};
+    const Index size = dice.between(1, 700);
+    const dist::domain<1> owners = any_cuts(dice, domain{size}, any_places(dice));
+    Vector numbers{owners};
+    std::vector<std::pair<Index, Index>> model;  // Each item, and the index of its owner.
+    for (int step = 0; step < 4; ++step) {
+      const Index count = dice.between(1, size);
+      if (dice.one_in(3)) {
+        move_to_remainders(numbers, count);
+        for (auto& [item, index] : model) index = item % count;
+        continue;
+      }
+      dist::array<Index> visits(dist::block(dice.between(0, 5), any_places(dice)));
+      send_numbers(visits, numbers, count);
+      for (const Index k : range{visits.size() * count}) model.emplace_back(k % count, k % count);
+    }
+    for (std::size_t k = 0; const auto& part : owners.parts()) {
+      Numbers expected;
+      for (const auto& [item, index] : model) {
+        if (part.indices[0].contains(index)) expected.push_back(item);
+      }
+      std::ranges::sort(expected);
+      ASSERT_EQ(sorted_part(numbers, k++), expected) << "seed " << seed;
+    }
+  }
+}
+
 }  // namespace apse::test::appending

@@ -100,6 +100,16 @@ void use_in_a_local_loop(Out v) {
   forall(1, [=] APSE_KERNEL(Index) { v[0] = 1; });
 }
 
+TEST_F(GlobalViews, AViewOfNoElementsHalts) {
+  const dist::domain<1> points = dist::block(2, {here().gpu(0)});
+  Array a(points);
+  const auto read = [&] {
+    take(points, a.global(), In{}, 0, 1);
+    fence();
+  };
+  EXPECT_TRUE(throws(read, APSE_ERR_HALT, {"global view"}));
+}
+
 TEST_F(GlobalViews, ALocalKernelIsToldThatItCannotUseOne) {
   Array a(dist::block(4));
   EXPECT_TRUE(throws([&] { on(here().gpu(0), [&] { use_in_a_local_loop(a.global()); }); },

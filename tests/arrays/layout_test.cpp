@@ -52,7 +52,7 @@ TEST_F(Layouts, BadOnesAreNamed) {
   };
   const std::vector<place> two = some_gpus(2);
   EXPECT_TRUE(refuses([&] { return dist::block_by({1, 2, 3}, two); }, {"3 counts for 2 places"}));
-  EXPECT_TRUE(refuses([&] { return dist::block_by({4, -1}, two); }, {"-1", "negative"}));
+  EXPECT_TRUE(refuses([&] { return dist::block_by({4, -1}, two); }, {"block_by: count 1 is -1"}));
   EXPECT_TRUE(refuses(
       [&] {
         return dist::block_by<1>(range{9}, {{4, 4}}, two);
@@ -134,27 +134,41 @@ TEST_F(Layouts, AnArrayThatIsLentIsWaitedForAndMustNotBeReplaced) {
   EXPECT_TRUE(throws([&] { on(next, trade, a, b); }, APSE_ERR_INVALID, {"swapped"}));
 }
 
+// This file is built by g++, which lets a kernel capture by reference.
+TEST_F(Layouts, OnlyAHostsKernelMayReferToTheOuterLambda) {
+  dist::array<std::int64_t> a(dist::block(2, {here()}));
+  const auto add = [&](place where, std::int64_t term) {
+    forall(dist::block(2, {where}),
+           [term, v = a.global()] { return [&](std::int64_t i) { v[i] += term; }; });
+  };
+  add(here(), 3);
+  EXPECT_TRUE(throws([&] { add(here().gpu(0), 4); }, APSE_ERR_INVALID, {"capture it with [=]"}));
+  EXPECT_EQ(reduce(op::sum, a), 6);
+}
+
+// A search of all pairs of so many parts would not end within the test's time limit.
 TEST_F(Layouts, PlansGrowWithTheCopiesAndNotWithThePairsOfParts) {
   namespace internal = impl::distributed;
-  constexpr std::int64_t kParts = 4000;
-  const std::vector<place> places(kParts, here().gpu(0));
+  const std::int64_t parts = is_slow_run() || locale_count() > 1 ? 4000 : 400'000;
+  const auto count = static_cast<std::size_t>(parts);
+  const std::vector<place> places(count, here().gpu(0));
   const auto section = [&](const dist::domain<1>& indices, std::int64_t width) {
     const internal::ArrayForm form{indices.layout()->shared, 1, 0, dist::halo{width}.raw<1>()};
     return internal::Section{std::make_shared<internal::Array>(
-        internal::ArrayId{}, form, std::vector<internal::Region>(kParts), true)};
+        internal::ArrayId{}, form, std::vector<internal::Region>(count), true)};
   };
-  const internal::Section even = section(dist::block(10 * kParts, places), 1);
+  const internal::Section even = section(dist::block(10 * parts, places), 1);
   const internal::Section shifted =
-      section(dist::block(10 * kParts + 5, places)[range{5, 10 * kParts + 5}], 0);
+      section(dist::block(10 * parts + 5, places)[range{5, 10 * parts + 5}], 0);
   // Each part is planned alone, from the few segments that its own positions fall into.
   std::size_t copies = 0;
   std::size_t halos = 0;
-  for (std::size_t part = 0; part < kParts; ++part) {
+  for (std::size_t part = 0; part < count; ++part) {
     copies += internal::plan_assignment(even, part, shifted).size();
     halos += internal::halo_plan(*even.array, part, {}).incoming.size();
   }
-  EXPECT_EQ(copies, kParts + 4);
-  EXPECT_EQ(halos, 2 * kParts - 2);
+  EXPECT_EQ(copies, count + 4);
+  EXPECT_EQ(halos, 2 * count - 2);
 }
 
 }  // namespace

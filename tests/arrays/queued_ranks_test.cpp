@@ -237,4 +237,23 @@ TEST_F(QueuedRanks, ARequestForManyLocalesGoesThroughATree) {
   barrier();
 }
 
+TEST_F(QueuedRanks, ManyLocalesAskNothingAboutANewArrayOrLayout) {
+  if (locale_count() < 4) GTEST_SKIP() << "it needs four locales";
+  if (maps_other_locales()) GTEST_SKIP() << "to map a part, a locale has to ask its owner";
+  set_fan_out(2);
+  barrier();
+  const std::uint64_t before = requests_sent().first;
+  barrier();
+  if (here().locale() == 0) {
+    Array a(dist::block(kSize));
+    take(a.distributed_domain()[range{1, kSize}], a.global(), a.global(), 0, 1, 1);
+    EXPECT_EQ(reduce(op::sum, a), kSize - 1);
+  }
+  barrier();
+  // The tree's leaves pass nothing on.
+  if (here().locale() == locale_count() - 1) {
+    EXPECT_EQ(requests_sent().first, before);
+  }
+}
+
 }  // namespace apse::test::global

@@ -41,8 +41,22 @@ TEST_F(RequestRings, AlikeRequestsTakeFourBytesEach) {
   EXPECT_LT(batch.deliveries[0].groups.size(), 8 * KiB * 4 + 256);
   impl::comm::Unpacker in{batch.deliveries[0].groups};
   const RequestGroup group = RequestGroup::read(in);
-  EXPECT_EQ(group.requests.offset(1), 24U);
+  EXPECT_EQ(group.requests.offsets[1], 24U);
   EXPECT_EQ(group.requests.values[1], 1U);
+}
+
+TEST_F(RequestRings, HalvesThatDifferTravelForEachRequest) {
+  RequestRing ring = new_ring();
+  const std::vector<RequestRoute> routes{{impl::distributed::ArrayId{}, 0, 1, kOrigin}};
+  const std::array<std::uint64_t, 3> values{7, 7 + (std::uint64_t{5} << 32U), 7};
+  for (const std::uint64_t value : values) {
+    apse_request request{kOrigin, value, 0, 0, APSE_REQUEST_ADD, 8, APSE_WORD_SIGNED, 0};
+    apse_request_send(ring.queue(), &request);
+  }
+  impl::comm::Unpacker in{ring.take(routes)->groups};
+  const auto found = RequestGroup::read(in).requests.values;
+  EXPECT_EQ(found.low.each, nullptr);
+  EXPECT_EQ((std::array{found[0], found[1], found[2]}), values);
 }
 
 TEST_F(RequestRings, ABatchOvertakesOnlyRequestsThatCommuteWithItsOwn) {

@@ -4,9 +4,11 @@
 // too, and with APSE_TRANSPORT=mpi, so do the GPUs of different locales.
 #include <apse/dist.hpp>
 
+#include <atomic>
 #include <numeric>
 #include <thread>
 
+#include "base/scope_exit.hpp"
 #include "tests/arrays/contents.hpp"
 #include "tests/arrays/dist_places.hpp"
 #include "tests/arrays/internals.hpp"
@@ -138,10 +140,16 @@ TEST_F(GlobalRequests, OneHotOwnerAndRingsOfOneSlotLoseNothing) {
   const dist::domain<1> points = dist::collective(
       dist::cyclic(600, {all_hosts().front(), all_gpus().back(), all_hosts().back()}));
   count_on_first(points, hot.global());
-  const std::uint64_t held = pool_stats(here()).held_bytes + pool_stats(here()).scratch_bytes;
-  count_on_first(points, hot.global());
-  EXPECT_EQ(pool_stats(here()).held_bytes + pool_stats(here()).scratch_bytes, held);
-  EXPECT_EQ(contents(hot), (Numbers{1200, 24, 24 * 23 / 2}));
+  const auto held = [] {
+    std::uint64_t bytes = 0;
+    for (const place where : {here(), here().gpu(0)})
+      bytes += pool_stats(where).held_bytes + pool_stats(where).scratch_bytes;
+    return bytes;
+  };
+  const std::uint64_t at_first = held();
+  for (int round = 0; round < 3; ++round) count_on_first(points, hot.global());
+  EXPECT_EQ(held(), at_first);
+  EXPECT_EQ(contents(hot), (Numbers{2400, 48, 48 * 47 / 2}));
 }
 
 TEST_F(GlobalRequests, MoreTasksThanTurnsWaitAtOnce) {
@@ -152,6 +160,29 @@ TEST_F(GlobalRequests, MoreTasksThanTurnsWaitAtOnce) {
 
 void write_at(const dist::domain<1>& points, Out v, Index shift) {
   forall(points, [=] { return [=] APSE_KERNEL(Index i) { v[i + shift] = i; }; });
+}
+
+/// Its grid is many times what a card holds at once.
+void fill_the_gpu(view<Index> all) {
+  forall(all.domain(), [=] APSE_KERNEL(Index i) { all[i] += 1; });
+}
+
+TEST_F(GlobalRequests, KernelsAreServedWhileAnotherTaskFillsTheGpu) {
+  Array shared(dist::block(3, {all_gpus().back()}));
+  std::atomic<bool> is_over{false};
+  coforall(range{2}, [&](Index task) {
+    if (task == 0) {
+      const impl::ScopeExit tell{[&] { is_over = true; }};
+      return count_on_first(dist::block(100, mixed_places()), shared.global());
+    }
+    on(here().gpu(0), [&] {
+      array<Index> big(apse_active_backend() == APSE_BACKEND_CPU ? 1 << 10 : 1 << 24, 0);
+      for (; !is_over; fence()) {
+        for (int launch = 0; launch < 20; ++launch) fill_the_gpu(big.view());
+      }
+    });
+  });
+  EXPECT_EQ(contents(shared), (Numbers{100, 2, 1}));
 }
 
 TEST_F(GlobalRequests, WritesAreCountedAndTravelInBatches) {
@@ -244,10 +275,17 @@ TEST_F(GlobalRequests, KernelsThatWaitForEachOtherOutlastThreadsThatFreeMemory) 
   EXPECT_EQ(reduce(op::sum, counts), 21 * std::ssize(gpus));
 }
 
+void add_at(const dist::domain<1>& points, Out v, Index shift) {
+  forall(points,
+         [=] { return [=] APSE_KERNEL(Index i) { v[i + shift] += v.atomic(0).fetch_add(1); }; });
+}
+
+// Some threads halt while others wait for a slot or a reply.
 TEST_F(GlobalRequests, AHaltLeavesNoKernelWaiting) {
+  set_log_slot_count(1);
   Array a(dist::cyclic(100, mixed_places()));
   const auto overrun = [&] {
-    write_at(dist::block(100, mixed_places()), a.global(), 10);
+    add_at(dist::cyclic(100, mixed_places()), a.global(), 10);
     fence();
   };
   EXPECT_TRUE(throws(overrun, APSE_ERR_HALT, {"out of range"}));

@@ -88,6 +88,13 @@ TEST_F(Summary, PointsAtKernelsThatWaitForOtherPlaces) {
     EXPECT_NE(text.find(words), std::string::npos) << text;
 }
 
+TEST_F(Summary, PointsAtKernelsThatUpdateOtherPlaces) {
+  impl::current_task().timeline.counters.count_requests(0, {MiB, 8 * MiB}, 0);
+  const std::string text = printed();
+  EXPECT_NE(text.find("kernels wrote or updated 8 MiB"), std::string::npos) << text;
+  EXPECT_EQ(text.find("kernels waited"), std::string::npos) << text;
+}
+
 TEST_F(Summary, HasOnlyCountersForAGoodProgram) {
   const apse_ptr pinned = allocate(host, MiB);
   for (int round = 0; round < 150; ++round) {

@@ -5,28 +5,6 @@ if(NOT mpirun)
   return()
 endif()
 
-# Every rank runs every test of apse-remote.
-apse_test_program(apse-remote remote_test.cpp
-  collective_test.cpp
-  conversation_test.cpp
-  job_test.cpp
-  on_test.cpp
-  far_array_test.cpp
-  memory_test.cpp
-  order_test.cpp
-  message_transfer_test.cpp
-  transfer_test.cpp
-  mapped_test.cpp
-  mapped_fallback_test.cpp
-  mapped_lifetime_test.cpp
-  node_flags_test.cpp
-  atomic_test.cpp
-  user_collective_test.cpp
-  group_test.cpp
-  group_property_test.cpp
-)
-target_link_libraries(apse-remote PRIVATE apse_dist_tests apse_mpi)
-
 # All that the tests with the label `remote` run.
 add_custom_target(apse_job_programs)
 
@@ -39,6 +17,39 @@ function(apse_test_as_job name program route ranks filter)
   apse_test_environment(${name} LONG ${job_environment} ${ARGN})
   add_dependencies(apse_job_programs ${program})
 endfunction()
+
+# Every rank runs every test of apse-remote.
+apse_test_program(apse-remote remote_test.cpp
+  conversation_test.cpp
+  message_transfer_test.cpp
+  group_property_test.cpp
+)
+target_link_libraries(apse-remote PRIVATE apse_dist_tests apse_mpi)
+
+# The sanitizers are slow, so they get what uses each call of the transport. MPI itself leaks.
+if(APSE_SANITIZE)
+  apse_test_as_job(remote.transport apse-remote tcp 2
+                   Conversation.*:ByMessage.*:GroupProperties.*:GlobalRequests.*:QueuedRanks.*
+                   APSE_BACKEND=cpu ASAN_OPTIONS=detect_leaks=0)
+  return()
+endif()
+
+target_sources(apse-remote PRIVATE
+  collective_test.cpp
+  job_test.cpp
+  on_test.cpp
+  far_array_test.cpp
+  memory_test.cpp
+  order_test.cpp
+  transfer_test.cpp
+  mapped_test.cpp
+  mapped_fallback_test.cpp
+  mapped_lifetime_test.cpp
+  node_flags_test.cpp
+  atomic_test.cpp
+  user_collective_test.cpp
+  group_test.cpp
+)
 
 function(apse_remote_test backend ranks)
   foreach(route memory tcp)
@@ -55,7 +66,8 @@ if(APSE_HAS_CUDA)
 endif()
 
 apse_test_as_job(remote.cpu.3.without_peers apse-remote tcp 3 DistProperties.*:GlobalRequests.*
-                 APSE_BACKEND=cpu APSE_SUBLOCALES=2 APSE_PEER_ACCESS=0)
+                 APSE_BACKEND=cpu APSE_SUBLOCALES=2 APSE_PEER_ACCESS=0
+                 HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/topology/machines/two_sockets.xml)
 apse_test_as_job(remote.cpu.3.gpu_aware apse-remote tcp 3 RemoteOrder.Random*:RemoteTransfer.*Copies*:RemoteTransfer.All*
                  APSE_BACKEND=cpu APSE_GPU_AWARE_MPI=1)
 

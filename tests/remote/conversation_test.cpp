@@ -31,7 +31,7 @@ using comm::Message;
 using Conversation = WorldTest;
 
 /// On both sides of MPI's eager limits, and of the longest body that travels with its header.
-constexpr std::array<std::size_t, 6> kSizes{0, 8, 5 * KiB, 32 * KiB, 32 * KiB + 1, MiB + 3};
+constexpr std::array<std::size_t, 6> kSizes{0, 8, 5 * KiB, 63 * KiB, 63 * KiB + 1, MiB + 3};
 
 Message message_of(std::size_t bytes, unsigned seed = 0) {
   const Bytes data = pattern(bytes, seed);

@@ -165,7 +165,7 @@ TEST_F(Groups, CallsThatDoNotMatchFailEverywhereAndWriteNothing) {
   EXPECT_TRUE(throws([&] { is_odd_one ? gpus.barrier() : gpus.broadcast(own, 0); },
                      APSE_ERR_INVALID, {culprit, "a barrier", "a broadcast"}));
   EXPECT_TRUE(throws([&] { gpus.all_reduce(is_odd_one ? op::min : op::sum, own, own); },
-                     APSE_ERR_INVALID, {culprit, "operator 3", "operator 1"}));
+                     APSE_ERR_INVALID, {culprit, "(min of int", "(sum of int"}));
   EXPECT_TRUE(throws([&] { gpus.broadcast(own, is_odd_one ? -1 : 0); }, APSE_ERR_INVALID,
                      {culprit, "no member -1"}));
   EXPECT_TRUE(

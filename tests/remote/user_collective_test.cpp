@@ -218,7 +218,7 @@ TEST_F(UserCollective, LocalesThatDisagreeAllFail) {
   expect_dissent(apse_broadcast(at, is_odd_one ? 0 : 8, 0), "of 0 bytes", "of 8 bytes");
   expect_dissent(apse_broadcast(at, 8, is_odd_one ? 1 : 0), "from locale 1", "from locale 0");
   expect_dissent(apse_all_reduce(is_odd_one ? APSE_OP_MIN : APSE_OP_SUM, APSE_TYPE_INT8, at, at, 1),
-                 "operator 3", "operator 1");
+                 "(min of int", "(sum of int");
   expect_dissent(is_odd_one ? apse_barrier() : apse_all_gather(at, at + 56, 8), "the barrier",
                  "an all-gather");
   EXPECT_TRUE(contents(buffer) == of_locale(me(), 64));

@@ -59,6 +59,28 @@ void loop_on_global_views() {
   EXPECT_EQ(reduce(op::sum, copy - 1), 2 * (8 * 8 + 1));
 }
 
+/// A loop that recurs becomes a graph of several GPUs, or is queued at other locales.
+void repeat_steps(std::vector<place> places, bool is_collective) {
+  if (apse_active_backend() != APSE_BACKEND_CPU) {
+    for (place& where : places) where = where.host();  // As above.
+  }
+  const dist::domain<1> cut = dist::block_by({3, 1}, places);
+  const dist::domain<1> points = is_collective ? dist::collective(cut) : cut;
+  dist::array<std::int64_t> counts(points);
+  dist::scalar<sum<std::int64_t>> total{points};
+  for (int step = 0; step < (locale_count() == 1 ? 5 : 2); ++step)
+    forall(points, [v = counts.global()] { return [=](std::int64_t i) { v[i] += 1; }; });
+  reduce(counts, into(total));
+  EXPECT_EQ(total.value(), locale_count() == 1 ? 20 : 8);
+}
+
+void use_own_memory() {
+  Values own(4, 1);
+  auto whole = dist::array<std::int64_t>::over(dist::block(4, {host}), {own[all]});
+  whole += 1;
+  EXPECT_HOLDS(own, Numbers(4, 2));
+}
+
 // The CPU cannot map a GPU's part.
 void ask_owners(place owner) {
   dist::array<std::int64_t> far(dist::block(2, {owner}), 1);
@@ -147,6 +169,13 @@ std::vector<Feature> upper_features() {
   return {{"Futures", chain_futures},
           {"DistributedArrays", distribute_arrays},
           {"GlobalViews", loop_on_global_views},
+          {"QueuedSteps",
+           [] {
+             repeat_steps({gpu(0), gpu(1)}, false);
+           }},
+          {"RemoteQueuedSteps", [] { repeat_steps(outer_gpus(), false); }, Cast::global_view},
+          {"CollectiveSteps", [] { repeat_steps(outer_gpus(), true); }, Cast::spmd},
+          {"BorrowedParts", use_own_memory},
           {"Requests", [] { ask_owners(gpu(0)); }},
           {"RemoteRequests", [] { ask_owners(all_gpus().back()); }, Cast::global_view},
           {"DistributedGraphs", record_an_assignment},

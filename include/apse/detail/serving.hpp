@@ -80,27 +80,32 @@ struct request_batch {
     std::uint32_t has_previous;
   };
   /// One field of all requests.
-  template <class T>
   struct field {
-    const T* each{};  ///< Null if they are all alike.
-    T common{};
+    const std::uint32_t* each{};  ///< Null if they are all alike.
+    std::uint32_t common{};
 
-    APSE_KERNEL T operator[](std::uint64_t i) const { return each != nullptr ? each[i] : common; }
+    APSE_KERNEL std::uint32_t operator[](std::uint64_t i) const {
+      return each != nullptr ? each[i] : common;
+    }
+  };
+  /// In halves, since the high ones are mostly alike.
+  struct wide_field {
+    field low;
+    field high;
+
+    APSE_KERNEL std::uint64_t operator[](std::uint64_t i) const {
+      return std::uint64_t{high[i]} << 32U | low[i];
+    }
   };
 
   std::uint64_t count{};
   std::uint64_t origin{};
-  field<std::uint32_t> tags;
-  field<std::uint32_t> low;  ///< The halves of each word's distance from the origin, in bytes.
-  field<std::uint32_t> high;
-  field<std::uint64_t> values;
-  field<std::uint64_t> expected;
+  field tags;
+  wide_field offsets;  ///< Of each word from the origin, in bytes.
+  wide_field values;
+  wide_field expected;
   std::uint64_t* replies{};
   const link* links{};  ///< Null if no two need an order.
-
-  [[nodiscard]] APSE_KERNEL std::uint64_t offset(std::uint64_t i) const {
-    return std::uint64_t{high[i]} << 32U | low[i];
-  }
 
   APSE_KERNEL void serve(std::uint64_t i) const {
     if (links != nullptr && links[i].has_previous != 0) return;
@@ -118,7 +123,7 @@ struct request_batch {
  private:
   template <class Word>
   [[nodiscard]] APSE_KERNEL Word apply(std::uint64_t i, request_tag tag) const {
-    auto* const word = reinterpret_cast<Word*>(origin + offset(i));  // NOLINT(*-no-int-to-ptr)
+    auto* const word = reinterpret_cast<Word*>(origin + offsets[i]);  // NOLINT(*-no-int-to-ptr)
     if (tag.operation() == APSE_REQUEST_LOAD) return *word;
     if constexpr (sizeof(Word) >= 4) {
       if (tag.operation() != APSE_REQUEST_STORE) {

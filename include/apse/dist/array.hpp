@@ -207,6 +207,7 @@ class array {
     info.element_bytes = sizeof(T);
     info.alignment = alignof(T);
     info.halo = border.raw<N>();
+    if constexpr (std::is_arithmetic_v<T> && sizeof(T) <= 8) info.type = apse::detail::type_of<T>();
     handle_ = {info, APSE_DIST_WAIT | detail::value_flags<T>};
   }
 

@@ -201,8 +201,13 @@ template <int N>
                                       " counts for " + std::to_string(places.size()) + " places"};
   }
   range indices;
-  for (const std::int64_t count : counts)
-    indices = range{range{count}.shift(indices.size()).last()};
+  for (std::size_t k = 0; k < counts.size(); ++k) {
+    if (counts[k] < 0) {
+      throw error{APSE_ERR_INVALID,
+                  "block_by: count " + std::to_string(k) + " is " + std::to_string(counts[k])};
+    }
+    indices = range{range{counts[k]}.shift(indices.size()).last()};
+  }
   return block_by<1>(indices, {counts}, places);
 }
 

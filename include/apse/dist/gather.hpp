@@ -14,6 +14,7 @@
 
 #include <concepts>
 #include <memory>
+#include <string>
 #include <type_traits>
 
 namespace apse::dist {
@@ -54,6 +55,12 @@ void scatter(op operation, Table&& table, const Indices& index, const Value& val
   using type = detail::element_of<Table>;
   static_assert(std::is_integral_v<Value> || !std::is_integral_v<type>, "the table holds integers");
   const auto element = static_cast<type>(value);
+  if constexpr (std::is_integral_v<type>) {
+    if (static_cast<Value>(element) != value) {
+      throw error{APSE_ERR_INVALID,
+                  "scatter: the table's elements cannot hold " + std::to_string(value)};
+    }
+  }
   check(apse_dist_scatter_value(static_cast<apse_op>(operation), apse::detail::type_of<type>(),
                                 &detail::to_write(table).whole(), detail::index_type_of<Indices>(),
                                 &detail::to_read(index).whole(), &element));

@@ -8,6 +8,7 @@
 #include <apse/detail/buffer.hpp>
 #include <apse/detail/compiler.hpp>
 #include <apse/detail/lent_slices.hpp>
+#include <apse/detail/pointer_free.hpp>
 #include <apse/detail/remote_call.hpp>
 #include <apse/dist/detail/halo_watch.hpp>
 #include <apse/dist/detail/kept_results.hpp>
@@ -19,6 +20,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <memory>
 #include <new>
@@ -71,6 +73,22 @@ class loop_results {
   apse::detail::buffer block_;
   std::int64_t count_ = 0;
 };
+
+/// A GPU's kernel runs after the part's copy of the closure has gone, and g++ allows any capture.
+template <class Body, class Closure>
+void refuse_references(const Body& body, const Closure& closure) {
+  if constexpr (std::is_trivially_copy_constructible_v<Body> && !apse::detail::pointer_free<Body> &&
+                sizeof(Body) >= sizeof(std::uintptr_t)) {
+    std::array<std::uintptr_t, sizeof(Body) / sizeof(std::uintptr_t)> words{};
+    std::memcpy(words.data(), std::addressof(body), sizeof words);
+    const auto is_inside = [&](std::uintptr_t word) {
+      return word - reinterpret_cast<std::uintptr_t>(std::addressof(closure)) < sizeof(Closure);
+    };
+    if (std::ranges::none_of(words, is_inside) || here().is_host()) return;
+    throw error{APSE_ERR_INVALID,
+                "forall: the body refers to what the outer lambda holds; capture it with [=]"};
+  }
+}
 
 inline namespace APSE_DETAIL_COMPILER {
 
@@ -159,7 +177,10 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
 
   struct part {
     part(const apse_loop_share& share, const apse_loop_box& box)
-        : closure(closure_for(share, box)), prepared(Steps::prepare(closure, box)) {}
+        : closure(closure_for(share, box)), prepared(Steps::prepare(closure, box)) {
+      if constexpr (!std::is_reference_v<held_closure> && !std::is_reference_v<decltype(prepared)>)
+        refuse_references(prepared, closure);
+    }
 
     held_closure closure;
     decltype(Steps::prepare(std::declval<const Closure&>(), apse_loop_box{})) prepared;
