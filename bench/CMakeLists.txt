@@ -147,7 +147,7 @@ apse_program_test(apse-bench.SumsAndStreamsTheGivenSizes
                        results.13.name=stream/host-triad/1152)
 apse_program_test(apse-bench.TimesEachShape RUN apse-bench shapes --quick --json
                   JSON results.0.name=shapes/bytes/30007/forall results.0.unit=GB/s
-                       results.9.name=shapes/minloc/23 results.9.apse=${number})
+                       results.12.name=shapes/minloc/23 results.12.apse=${number})
 apse_program_test(apse-bench.MakesTripsWithTheGivenTasks RUN apse-bench trip --quick --json --gpus 1,3
                   JSON results.0.name=trip/1 results.1.name=trip/3 results.1.apse=${number})
 apse_program_test(apse-bench.TimesEachAlgorithm RUN apse-bench algorithms --quick --json --sizes 9k

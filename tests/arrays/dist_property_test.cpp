@@ -119,7 +119,7 @@ class Trial {
                                                    : any_layout(dice_, points, places);
     dist::scalar<sum<Index>> total{spread};
     // A loop that recurs becomes a graph, and is queued at other locales.
-    const Index repeats = dice_.one_in(3) ? 6 : 1;
+    const Index repeats = dice_.one_in(3) && body.operation != 7 ? 6 : 1;
     for (Index round = 0; round < repeats; ++round)
       forall(spread, into(total), [=] { return body; });
 

@@ -105,7 +105,7 @@ struct line_walk : walk<1> {
     } else if (hints.per_thread == 0 && usual > 1) {
       wanted = divide_up(wanted, hints.compute_units) * hints.compute_units;
     }
-    alternates = is_narrow;
+    alternates = is_narrow ? 1U : 0U;
     return hints.line_of(wanted);
   }
 
@@ -118,7 +118,7 @@ struct line_walk : walk<1> {
     const std::uint64_t start =
         (block + std::uint64_t{has_run ? block : runs} * (run_rounds - 1)) * blockDim.x;
     std::uint64_t position = start + threadIdx.x;
-    if (has_run && !alternates && start + run <= space.size()) {
+    if (has_run && alternates == 0 && start + run <= space.size()) {
       // At constant distances, the compiler sees that iterations touch different elements, and
       // starts all their loads at once. It unrolls this only for a small body.
       const std::int64_t first = space.indices()[0].first() + static_cast<std::int64_t>(position);
@@ -130,7 +130,7 @@ struct line_walk : walk<1> {
         has_run ? blockDim.x : (block_count + std::uint64_t{runs} * (run_rounds - 1)) * blockDim.x;
     std::uint64_t end = space.size();
     std::uint32_t switch_of_stride = 0;
-    if (has_run && alternates) {
+    if (has_run && alternates != 0) {
       position += threadIdx.x / group * group;
       if (start + run < end) end = start + run;
       stride = group;
@@ -143,11 +143,13 @@ struct line_walk : walk<1> {
   }
 #endif
 
-  std::uint32_t runs = 0;  ///< So many blocks, the first, have `run_rounds` rounds of neighbours.
+  /// So many blocks, the first, have `run_rounds` rounds of neighbours.
+  std::uint32_t runs = 0;
   /// In a run, a warp takes every other `group` of indices, and then those between. The memory
   /// sends 64 bytes for a request of 32, so with narrow elements the first round fetches the
   /// second's too.
-  bool alternates = false;
+  /// It is so wide because stale bytes in padding could pass for a pointer that the kernel uses.
+  std::uint64_t alternates = 0;
 
  private:
   static constexpr std::uint32_t run_rounds = 8;

@@ -17,7 +17,7 @@ constexpr char kControl = 1;
 constexpr char kRequest = 2;
 /// This length stands for a piece of kLongBytes, whose contents are left out.
 constexpr std::uint8_t kLong = 255;
-constexpr std::uint64_t kLongBytes = 40'000;
+constexpr std::uint64_t kLongBytes = 70'000;
 constexpr comm::CallId kCall{0};
 
 /// Returns how many bytes it has sent.
