@@ -145,7 +145,8 @@ class located {
 
   APSE_KERNEL constexpr void take(const T& value, const point<N>& index) {
 #ifdef APSE_DETAIL_ON_DEVICE
-    __builtin_assume(index[0] != nowhere);  // So the first value needs no test.
+    const bool is_somewhere = index[0] != nowhere;
+    __builtin_assume(is_somewhere);  // So the first value needs no test.
 #endif
     consider(value, index);
   }

@@ -23,7 +23,7 @@ static_assert(collective::Slots::kCount == APSE_MAX_GROUPS + 1, "all locales are
 void keep_for_good(std::shared_ptr<collective::Group> group) {
   static std::mutex mutex;
   static auto* const kept = new std::vector<std::shared_ptr<collective::Group>>;
-  group->close_transport();
+  group->transport()->close();
   const std::lock_guard lock{mutex};
   kept->push_back(std::move(group));
 }
@@ -91,7 +91,7 @@ void Collectives::offer_services(comm::World& world) {
     const std::lock_guard lock{mutex_};
     if (const auto found = links_.find(id); found != links_.end())
       return comm::pack(has_left_all_ && found->second->latest_call < call);
-    return comm::pack(left_.contains(id) && left_.at(id) < call);
+    return comm::pack(left_.contains(id) && left_.at(id).latest_call < call);
   });
 }
 
@@ -175,7 +175,9 @@ void Collectives::destroy(Task& task, const std::shared_ptr<Group>& group) {
     if (group->is_abandoned()) return;
     std::erase(groups_, group);
     if (const collective::Link* const link = group->link()) {
-      ignore_failure([&] { left_.emplace(link->id(), link->latest_call); });
+      ignore_failure([&] {
+        left_.emplace(link->id(), Left{link->latest_call, group->transport()});
+      });
       links_.erase(link->id());
     }
   }};

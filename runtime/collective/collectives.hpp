@@ -37,6 +37,13 @@ class Collectives {
   void leave_all() { has_left_all_ = true; }
 
  private:
+  struct Left {
+    std::uint64_t latest_call;
+    /// Another locale may yet send on it, and Open MPI can crash on a message for a communicator
+    /// that is being freed.
+    std::shared_ptr<comm::Transport> transport;
+  };
+
   void offer_services(comm::World& world);
   /// Throws APSE_ERR_LIMIT if no slot is free.
   collective::Introduction introduction(const collective::Members& members);
@@ -54,8 +61,7 @@ class Collectives {
   std::mutex mutex_;
   std::vector<std::shared_ptr<Group>> groups_;
   std::map<std::uint64_t, std::shared_ptr<collective::Link>> links_;  ///< By id.
-  /// Of the groups that were destroyed since one was last made: their latest calls, by id.
-  std::map<std::uint64_t, std::uint64_t> left_;
+  std::map<std::uint64_t, Left> left_;  ///< Those destroyed since one was last made, by id.
   std::atomic<bool> has_left_all_{false};
   std::shared_ptr<Group> of_all_locales_;
 };

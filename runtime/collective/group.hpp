@@ -32,7 +32,7 @@ class Group {
 
   [[nodiscard]] Link* link() const { return link_.get(); }
   [[nodiscard]] bool is_abandoned() const { return link_ && link_->is_abandoned(); }
-  void close_transport() { transport_->close(); }
+  [[nodiscard]] const std::shared_ptr<comm::Transport>& transport() const { return transport_; }
 
   /// As <apse/group.h> has it. With a `failure` it stands in for a call.
   void queue(Task& task, const Arguments& arguments, std::optional<Failure> failure = {});
