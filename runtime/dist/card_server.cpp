@@ -86,7 +86,7 @@ void CardServer::serve(const AlgorithmKernels& kernels, int gpu, Batch batch, bo
     link_by_word(batch, own.links);
     batch.links = own.links.data();
   }
-  for (auto room = own.fields.begin(); Batch::field* const field : RequestGroup::fields_of(batch)) {
+  for (auto* room = own.fields.data(); Batch::field* const field : RequestGroup::fields_of(batch)) {
     if (field->each == nullptr) continue;
     std::copy_n(field->each, batch.count, room->begin());
     field->each = room++->data();

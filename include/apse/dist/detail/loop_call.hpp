@@ -80,7 +80,7 @@ void refuse_references(const Body& body, const Closure& closure) {
   if constexpr (std::is_trivially_copy_constructible_v<Body> && !apse::detail::pointer_free<Body> &&
                 sizeof(Body) >= sizeof(std::uintptr_t)) {
     std::array<std::uintptr_t, sizeof(Body) / sizeof(std::uintptr_t)> words{};
-    std::memcpy(words.data(), std::addressof(body), sizeof words);
+    std::memcpy(words.data(), static_cast<const void*>(std::addressof(body)), sizeof words);
     const auto is_inside = [&](std::uintptr_t word) {
       return word - reinterpret_cast<std::uintptr_t>(std::addressof(closure)) < sizeof(Closure);
     };
