@@ -116,12 +116,11 @@ void CardServer::run_beside_waiting_kernels(const AlgorithmKernels& kernels, int
   constexpr auto kHopeless = 2min;
   Inbox& inbox = buffers_.load()->inbox;
   step.claims = inbox.claims;
-  step.holders = std::data(inbox.holders);
+  step.served = std::data(inbox.served);
   step.number = ++batches_;
 
   std::shared_ptr<Launch> own;
-  const std::size_t chunks = (step.count - 1) / Inbox::chunk_size + 1;
-  const auto is_served = [&] {
+  const auto has_run = [&] {
     // An earlier batch's launch may still be held back, and then this one's would be too.
     if (!own && (!latest_ || latest_->is_over)) {
       own = std::make_shared<Launch>();
@@ -135,15 +134,21 @@ void CardServer::run_beside_waiting_kernels(const AlgorithmKernels& kernels, int
       });
       latest_ = own;
     }
-    const bool has_run = own && own->is_over;
-    if (has_run && own->failure) std::rethrow_exception(own->failure);
-    return std::ranges::all_of(std::span{step.holders, chunks}, [&](const std::uint32_t& word) {
-      const auto holder =
-          __atomic_load_n(&word, __ATOMIC_ACQUIRE) - static_cast<std::uint32_t>(2 * step.number);
-      return holder == 1 || (holder == 0 && has_run);
+    if (!own || !own->is_over) return false;
+    if (own->failure) std::rethrow_exception(own->failure);
+    return true;
+  };
+  if (poll_for(latest_ && !latest_->is_over ? 0ms : kOverdue, has_run)) return;
+
+  // The wait for a launch may be held back too, so the kernels themselves say what they have
+  // served.
+  const std::size_t chunks = (step.count - 1) / Inbox::chunk_size + 1;
+  const auto is_served = [&] {
+    has_run();
+    return std::ranges::all_of(std::span{step.served, chunks}, [&](const std::uint32_t& word) {
+      return __atomic_load_n(&word, __ATOMIC_ACQUIRE) == static_cast<std::uint32_t>(step.number);
     });
   };
-  if (poll_for(latest_ && !latest_->is_over ? 0ms : kOverdue, is_served)) return;
   inbox.batch = step.batch;
   __atomic_store_n(&inbox.offer, step.number * Inbox::chunk_size + chunks, __ATOMIC_RELEASE);
   const ScopeExit withdraw{[&] { __atomic_store_n(&inbox.offer, 0, __ATOMIC_RELAXED); }};

@@ -16,8 +16,8 @@
 namespace apse::impl::distributed {
 
 /// A kernel on a stream of high priority serves each batch. While kernels on the card may be
-/// waiting for replies, the driver may hold that launch back until they end. So then another thread
-/// makes it, and they are offered a batch that is overdue. Thread-safe.
+/// waiting for replies, the driver may hold that launch, or the wait for it, until they end. So
+/// then another thread makes it, and they are offered a batch that is overdue. Thread-safe.
 class CardServer {
  public:
   explicit CardServer(StreamPool& streams) : streams_{streams} {}

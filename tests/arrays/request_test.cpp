@@ -248,8 +248,8 @@ void read_while_all_run(const dist::domain<1>& points, Out v, int* is_running) {
   });
 }
 
-// cudaFree() waits for running kernels, and meanwhile the driver launches no other.
-TEST_F(GlobalRequests, KernelsThatWaitForEachOtherOutlastThreadsThatFreeMemory) {
+/// The CPU back end plays a driver that holds back such calls until the running kernels end.
+void wait_for_each_other(Probe& probe, Call held) {
   std::vector<place> gpus = all_hosts();
   for (place& where : gpus) where = where.gpu(0);
   const dist::domain<1> points = dist::collective(dist::block(std::ssize(gpus), gpus));
@@ -258,7 +258,7 @@ TEST_F(GlobalRequests, KernelsThatWaitForEachOtherOutlastThreadsThatFreeMemory) 
   int* const is_running = &flag[0];
   const bool is_cpu = apse_active_backend() == APSE_BACKEND_CPU;
   if (is_cpu) {
-    probe.before(Call::launch, [=] {
+    probe.before(held, [=] {
       while (__atomic_load_n(is_running, __ATOMIC_RELAXED) != 0) std::this_thread::yield();
     });
   }
@@ -271,8 +271,18 @@ TEST_F(GlobalRequests, KernelsThatWaitForEachOtherOutlastThreadsThatFreeMemory) 
   }};
   read_while_all_run(points, counts.global(), is_running);
   frees = {};
-  probe.before(Call::launch, {});
+  probe.before(held, {});
   EXPECT_EQ(reduce(op::sum, counts), 21 * std::ssize(gpus));
+}
+
+// cudaFree() waits for running kernels, and meanwhile the driver launches no other.
+TEST_F(GlobalRequests, KernelsThatWaitForEachOtherOutlastThreadsThatFreeMemory) {
+  wait_for_each_other(probe, Call::launch);
+}
+
+TEST_F(GlobalRequests, KernelsThatWaitForEachOtherNeedNoWaitForAStreamToEnd) {
+  if (apse_active_backend() != APSE_BACKEND_CPU) GTEST_SKIP() << "it plays a driver";
+  wait_for_each_other(probe, Call::wait_stream);
 }
 
 void add_at(const dist::domain<1>& points, Out v, Index shift) {

@@ -144,6 +144,7 @@ struct request_inbox {
   /// In the card's memory: twice the number of the last batch, plus 1 if a waiting kernel has it.
   struct alignas(128) claim {
     std::uint64_t holder;
+    std::uint32_t served;  ///< By the batch's own kernel, until it has served them all.
 
     /// Returns the holder that it found.
     APSE_KERNEL std::uint64_t try_for(std::uint64_t wanted) {
@@ -155,13 +156,24 @@ struct request_inbox {
       }
       return found;
     }
+    /// Counts a request as served. Returns whether it was the last of so many.
+    APSE_KERNEL bool completes(std::uint32_t count) {
+#ifdef __CUDA_ARCH__
+      __threadfence();
+      return atomicInc(&served, count - 1) == count - 1;
+#else
+      if (__atomic_add_fetch(&served, 1, __ATOMIC_ACQ_REL) != count) return false;
+      __atomic_store_n(&served, 0, __ATOMIC_RELAXED);
+      return true;
+#endif
+    }
   };
 
   std::uint64_t offer{};  ///< 0, or the batch's number times `chunk_size` plus its count of chunks.
   claim* claims{};
   request_batch batch;
-  /// The low bits of each claim. A waiting kernel writes them once the chunk is served.
-  std::uint32_t holders[most_chunks]{};  // NOLINT(*-c-arrays): std::array is not for device code
+  /// For each chunk, the low bits of the number of the last batch in which it has been served.
+  std::uint32_t served[most_chunks]{};  // NOLINT(*-c-arrays): std::array is not for device code
 };
 
 /// For apse_request_send_or_serve(). As a call of its own it would cost kernels 16 registers.
@@ -175,7 +187,7 @@ APSE_KERNEL inline void serve_overdue_requests(void* address) {
     apse_request_acquire(1);
     const request_batch& batch = inbox.batch;
     for (std::uint64_t i = chunk * size; i < batch.count && i / size == chunk; ++i) batch.serve(i);
-    apse_request_publish(&inbox.holders[chunk], static_cast<std::uint32_t>(own), 1);
+    apse_request_publish(&inbox.served[chunk], static_cast<std::uint32_t>(own / 2), 1);
   }
 }
 
