@@ -40,7 +40,10 @@ APSE_API apse_status apse_accept_mail() {
   return untraced(__func__, [](Task& task) { task.report_late_errors(); });
 }
 
-APSE_API void apse_declare_assertions() { has_assertions = true; }
+APSE_API void apse_declare_assertions() {
+  // Each global view calls this, and a store would have threads take turns.
+  if (!has_assertions) has_assertions = true;
+}
 
 APSE_API int32_t apse_checks_indices() { return apse_kernel::Loader::checks_indices() ? 1 : 0; }
 

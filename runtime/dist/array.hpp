@@ -158,7 +158,8 @@ using ArrayPtr = std::shared_ptr<const Array>;
 struct Section {
   Section(ArrayPtr whole, const Selection& chosen)
       : array{std::move(whole)}, selection{chosen}, layout{array->layout.select(selection)} {}
-  explicit Section(const ArrayPtr& whole) : Section{whole, whole->layout.whole()} {}
+  explicit Section(ArrayPtr whole)
+      : array{std::move(whole)}, selection{array->layout.whole()}, layout{array->form.layout} {}
 
   ArrayPtr array;
   Selection selection;

@@ -253,7 +253,8 @@ ArrayPtr Directory::find(Task& task, ArrayId id, apse_access access) {
 }
 
 Section Directory::find(Task& task, const apse_dist_slice& slice, apse_access access) {
-  const ArrayPtr array = find(task, ArrayId{slice.array}, access);
+  ArrayPtr array = find(task, ArrayId{slice.array}, access);
+  if (array->layout.is_all_of(slice.selection)) return Section{std::move(array)};
   return {array, array->layout.checked(slice.selection)};
 }
 

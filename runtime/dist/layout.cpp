@@ -1,6 +1,7 @@
 #include "runtime/dist/layout.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <string_view>
 #include <utility>
@@ -183,8 +184,9 @@ void Layout::put_hosts_last(std::vector<std::size_t>& parts) const {
                         [&](std::size_t part) { return place(part).sublocale != APSE_HOST; });
 }
 
-std::vector<int> Layout::running_locales(bool each_replica) const {
-  return running_part_count(each_replica) == 1 ? std::vector{place(0).locale} : locales_;
+std::span<const int> Layout::running_locales(bool each_replica) const {
+  if (running_part_count(each_replica) == 1) return {&form_.places.front().locale, 1};
+  return locales_;
 }
 
 std::vector<std::size_t> Layout::running_parts(int locale, bool each_replica) const {
@@ -238,6 +240,11 @@ std::optional<std::size_t> Layout::part_holding(const Indices& positions, apse_p
   if (has_gaps() || !is_same_place(place(part), where) || !positions_of(part).contains(positions))
     return std::nullopt;
   return part;
+}
+
+bool Layout::is_all_of(const apse_selection& given) const {
+  static_assert(std::has_unique_object_representations_v<apse_selection>);
+  return std::memcmp(&given, &whole_, sizeof given) == 0;
 }
 
 Selection Layout::checked(const apse_selection& given) const {

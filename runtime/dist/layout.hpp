@@ -91,7 +91,7 @@ class Layout : public std::enable_shared_from_this<Layout> {
   [[nodiscard]] std::size_t running_part_count(bool each_replica) const {
     return is_replicated() && !each_replica ? 1 : part_count();
   }
-  [[nodiscard]] std::vector<int> running_locales(bool each_replica) const;
+  [[nodiscard]] std::span<const int> running_locales(bool each_replica) const;
   [[nodiscard]] std::vector<std::size_t> running_parts(int locale, bool each_replica) const;
 
   /// What one cell of a dimension adds to the number of a part.
@@ -116,6 +116,8 @@ class Layout : public std::enable_shared_from_this<Layout> {
   [[nodiscard]] bool is_cut_like(const Layout& other) const { return cuts_ == other.cuts_; }
 
   [[nodiscard]] Selection whole() const { return {rank(), {0, 1, 2, 3}, indices()}; }
+  /// A quick test, which may miss an unusual way to say so.
+  [[nodiscard]] bool is_all_of(const apse_selection& given) const;
   [[nodiscard]] Selection checked(const apse_selection& given) const;
   [[nodiscard]] LayoutPtr select(const Selection& selection) const;
   [[nodiscard]] LayoutPtr with_collective(bool is_collective) const;
@@ -130,6 +132,7 @@ class Layout : public std::enable_shared_from_this<Layout> {
   [[nodiscard]] std::vector<std::size_t> parts_between(apse_place first, apse_place last) const;
 
   Form form_;
+  apse_selection whole_ = whole().for_caller();
   Coordinates part_steps_{};
   std::vector<std::size_t> by_place_;  ///< The parts, sorted by locale and sublocale.
   std::vector<int> locales_;

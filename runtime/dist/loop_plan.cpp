@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/dist/copy_plans.hpp"
+#include "runtime/dist/loop_operands.hpp"
 #include "runtime/dist/region_copier.hpp"
 
 namespace apse::impl::distributed {
@@ -83,29 +84,6 @@ bool can_be_gathered(const Task& task, const LoopPlan::Part& part) {
          });
 }
 
-/// All that a plan depends on. No array ever gets the id of another.
-std::vector<std::uint64_t> key_of(const Loop& loop) {
-  std::vector<std::uint64_t> key{static_cast<std::uint64_t>(loop.layout->key()),
-                                 loop.runs_each_replica ? 1U : 0U,
-                                 loop.is_built_in ? 1U : 0U,
-                                 loop.has_only_kernels ? 1U : 0U,
-                                 loop.is_checked ? 1U : 0U,
-                                 loop.views.size()};
-  key.reserve(key.size() +
-              (loop.views.size() + loop.operands.size()) * (sizeof(apse_dist_slice) / 8 + 1));
-  const auto add = [&](const Section& section, std::int64_t use, std::int64_t access) {
-    static_assert(std::has_unique_object_representations_v<apse_dist_slice>);
-    const auto words =
-        std::bit_cast<std::array<std::uint64_t, sizeof(apse_dist_slice) / 8>>(section.for_caller());
-    key.insert(key.end(), words.begin(), words.end());
-    key.push_back(static_cast<std::uint64_t>(use << 8 | access));
-  };
-  for (const Loop::View& view : loop.views) add(view.section, view.flags, view.access);
-  for (const Loop::Operand& operand : loop.operands)
-    add(operand.section, operand.use, operand.access);
-  return key;
-}
-
 }  // namespace
 
 std::optional<std::size_t> Loop::Operand::part_for(const Layout& loop, std::size_t part) const {
@@ -141,6 +119,9 @@ LoopPlan::LoopPlan(Task& task, const Loop& loop, const ViewBinder& binder) {
     parts.push_back(plan_part(task, loop, binder, number));
   for (const Part& part : parts)
     sends_requests |= std::ranges::any_of(part.views, &apse_global_view::queue);
+  for (const Loop::Operand& operand : loop.operands)
+    fills_all_halos.push_back(operand.use == APSE_USE_PART_WITH_HALO &&
+                              uses_every_part(loop, operand));
   const auto gpu_of = [](const Part& part) { return part.place.sublocale; };
   if (loop.has_only_kernels &&
       std::ranges::adjacent_find(parts, std::not_equal_to{}, gpu_of) != parts.end() &&
@@ -185,18 +166,44 @@ void LoopPlan::add_boxes(const Layout& layout, std::size_t lane) {
   std::ranges::for_each(rim_of(all, part.core), add);
 }
 
-std::shared_ptr<const LoopPlan> LoopPlans::find(Task& task, const Loop& loop) {
-  const auto make = [&] { return std::make_shared<const LoopPlan>(task, loop, binder_); };
+// All that a plan depends on. No array ever gets the id of another.
+LoopPlans::Key LoopPlans::key_of(const Loop& loop) {
+  Key key{static_cast<std::uint64_t>(loop.layout->key()),
+          loop.views.size() << 4 | (loop.runs_each_replica ? 1U : 0U) |
+              (loop.is_built_in ? 2U : 0U) | (loop.has_only_kernels ? 4U : 0U) |
+              (loop.is_checked ? 8U : 0U)};
+  const auto add = [&](const Section& section, std::uint32_t use, apse_access access) {
+    const bool is_slice = section.layout != section.array->form.layout;
+    key.push_back(section.array->id.for_caller().id);
+    key.push_back(std::uint64_t{use} << 32 | access << 1 | (is_slice ? 1U : 0U));
+    if (!is_slice) return;
+    const auto words = std::bit_cast<std::array<std::uint64_t, sizeof(apse_selection) / 8>>(
+        section.selection.for_caller());
+    key.insert(key.end(), words.begin(), words.end());
+  };
+  for (const Loop::View& view : loop.views) add(view.section, view.flags, view.access);
+  for (const Loop::Operand& operand : loop.operands)
+    add(operand.section, static_cast<std::uint32_t>(operand.use), operand.access);
+  return key;
+}
+
+std::shared_ptr<const LoopPlan> LoopPlans::find(const Task& task, const Loop& loop) {
   // Binding tells a graph what it has to hold.
-  if (task.timeline.scope().recorder != nullptr) return make();
-  std::vector key = key_of(loop);
-  std::unique_lock lock{mutex_};
-  if (const auto known = plans_.find(key); known != plans_.end()) return known->second;
-  lock.unlock();
-  std::shared_ptr plan = make();
-  lock.lock();
+  if (task.timeline.scope().recorder != nullptr) return nullptr;
+  const Key key = key_of(loop);
+  const std::lock_guard lock{mutex_};
+  const auto known = plans_.find(key);
+  return known != plans_.end() ? known->second : nullptr;
+}
+
+std::shared_ptr<const LoopPlan> LoopPlans::find_or_make(Task& task, const Loop& loop) {
+  if (std::shared_ptr known = find(task, loop)) return known;
+  auto plan = std::make_shared<const LoopPlan>(task, loop, binder_);
+  if (task.timeline.scope().recorder != nullptr) return plan;
+  const Key key = key_of(loop);
+  const std::lock_guard lock{mutex_};
   if (plans_.size() == kMostPlans) plans_.clear();
-  plans_.try_emplace(std::move(key), plan);
+  plans_.try_emplace(key, plan);
   return plan;
 }
 

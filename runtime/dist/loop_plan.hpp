@@ -41,13 +41,19 @@ struct Loop {
   bool is_built_in;  ///< See PartWork.
   bool has_only_kernels;
   bool is_checked;
-  std::vector<Operand> operands{};
-  std::vector<View> views{};
+  FewOf<Operand> operands{};
+  FewOf<View> views{};
   ArrayPtr results{};  ///< See apse_loop_info.
 
   [[nodiscard]] bool returns_results() const { return result_bytes > 0 && !results; }
   [[nodiscard]] Corners corners() const {
     return is_checked ? Corners::included : Corners::as_declared;
+  }
+  [[nodiscard]] std::span<const int> locales() const {
+    return layout->running_locales(runs_each_replica);
+  }
+  [[nodiscard]] bool runs_only_on(int locale) const {
+    return locales().size() == 1 && locales().front() == locale;
   }
   [[nodiscard]] std::vector<std::size_t> parts_on(int locale) const {
     return layout->running_parts(locale, runs_each_replica);
@@ -84,6 +90,8 @@ struct LoopPlan {
   /// in front of each part's only box.
   std::optional<int> list_gpu;
   bool sends_requests = false;
+  /// For each operand, whether the loop exchanges the halos of all its parts, on any locale.
+  std::vector<bool> fills_all_halos;
 
   /// What the first run has found out about all locales. By then they know the loop's arrays.
   enum class Shares : std::uint8_t { unknown, are_kernels, send_requests };
@@ -98,12 +106,17 @@ class LoopPlans {
  public:
   explicit LoopPlans(const ViewBinder& binder) : binder_{binder} {}
 
-  std::shared_ptr<const LoopPlan> find(Task& task, const Loop& loop);
+  /// Null if there is none. If there is, the loop has passed its checks, and fetches no operand.
+  std::shared_ptr<const LoopPlan> find(const Task& task, const Loop& loop);
+  std::shared_ptr<const LoopPlan> find_or_make(Task& task, const Loop& loop);
 
  private:
+  using Key = boost::container::small_vector<std::uint64_t, 32>;
+  static Key key_of(const Loop& loop);
+
   const ViewBinder& binder_;
   std::mutex mutex_;
-  std::map<std::vector<std::uint64_t>, std::shared_ptr<const LoopPlan>> plans_;
+  std::map<Key, std::shared_ptr<const LoopPlan>> plans_;
 };
 
 }  // namespace apse::impl::distributed

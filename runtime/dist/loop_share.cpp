@@ -30,11 +30,10 @@ LoopShare::LoopShare(Task& task, const Loop& loop, std::shared_ptr<const LoopPla
                      Transfers& transfers, ProxyResources& proxies)
     : apse_loop_share{}, task_{task}, loop_{loop}, transfers_{transfers}, plan_{std::move(plan)} {
   const std::size_t pitch = round_up(loop.args.size() + 1, alignof(std::max_align_t));
-  args_.resize(pitch * parts_.size());
+  args_ = std::make_unique_for_overwrite<std::byte[]>(pitch * parts_.size());  // NOLINT(*-c-arrays)
   for (std::size_t lane = 0; lane < parts_.size(); ++lane)
-    write_args(parts_[lane], std::span{args_}.subspan(lane * pitch), proxies);
+    write_args(parts_[lane], &args_[lane * pitch], proxies);
   for (Box& box : boxes_) box.args = &args_[static_cast<std::size_t>(box.part) * pitch];
-  in_order_.reserve(boxes_.size());
   for (const std::size_t k : plan_->order) in_order_.push_back(&boxes_[k]);
   part_count = std::ssize(parts_);
   box_count = std::ssize(in_order_);
@@ -59,15 +58,20 @@ LoopShare::~LoopShare() {
   if (results_ != nullptr) ignore_failure([&] { task_.allocator.free(*results_); });
 }
 
-void LoopShare::write_args(const Part& part, std::span<std::byte> args, ProxyResources& proxies) {
-  std::copy_n(loop_.args.data(), loop_.args.size(), args.data());
+void LoopShare::write_args(const Part& part, std::byte* args, ProxyResources& proxies) {
+  std::ranges::copy(loop_.args, args);
   for (std::size_t k = 0; k < part.views.size(); ++k) {
-    apse_global_view bound = part.views[k];
-    if (bound.queue != 0) {
-      if (!proxy_) proxy_.emplace(task_, proxies);
-      proxy_->connect(bound, *loop_.views[k].section.array, part.place.sublocale);
+    const auto write = [&](const apse_global_view& bound) {
+      std::ranges::copy(comm::bytes_of(bound), args + loop_.views[k].offset);
+    };
+    if (part.views[k].queue == 0) {
+      write(part.views[k]);
+      continue;
     }
-    std::memcpy(&args[loop_.views[k].offset], &bound, sizeof bound);
+    apse_global_view connected = part.views[k];
+    if (!proxy_) proxy_.emplace(task_, proxies);
+    proxy_->connect(connected, *loop_.views[k].section.array, part.place.sublocale);
+    write(connected);
   }
 }
 
@@ -165,7 +169,7 @@ void LoopShare::enter(Task& task, std::int64_t box) {
 // As whoever takes a view of a host's array, a part on the host waits for any task's copies.
 void LoopShare::wait_for_copies_on_host() {
   const apse_place host{task_.job.locale(), APSE_HOST};
-  if (loop_.layout->parts_at(host).empty()) return;
+  if (!loop_.layout->has_host() || loop_.layout->parts_at(host).empty()) return;
   const auto wait = [&](const Section& section, apse_access access) {
     for (const std::size_t part : section.layout->parts_at(host)) {
       const Region region = section.region(part);
@@ -188,6 +192,7 @@ void LoopShare::note_uses() {
   note_in_arrays(task_, loop_);
   for (const Loop::View& view : loop_.views) {
     const Array& array = *view.section.array;
+    if (!array.layout.has_host()) continue;
     for (const std::size_t part : array.layout.parts_at({task_.job.locale(), APSE_HOST})) {
       const Address& first = array.stored[part].first.addr;
       for (const Stamp end : ends)

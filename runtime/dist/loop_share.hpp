@@ -42,7 +42,7 @@ class LoopShare : public apse_loop_share {
   using Part = LoopPlan::Part;
   using Box = LoopPlan::Box;
 
-  void write_args(const Part& part, std::span<std::byte> args, ProxyResources& proxies);
+  void write_args(const Part& part, std::byte* args, ProxyResources& proxies);
   void wait_for_copies_on_host();
   void start_halos(std::size_t lane);
   void queue_boxes(std::optional<int> list_gpu);
@@ -58,10 +58,10 @@ class LoopShare : public apse_loop_share {
   std::optional<RequestProxy> proxy_;  ///< If the kernels may send requests.
   const std::shared_ptr<const LoopPlan> plan_;
   const std::vector<Part>& parts_ = plan_->parts;
-  std::vector<Box> boxes_ = plan_->boxes;
-  comm::Message args_;              ///< A copy for each part.
-  std::vector<StampSet> arrivals_;  ///< Of each part's halos, if they come as branches.
-  std::vector<const apse_loop_box*> in_order_;
+  FewOf<Box> boxes_{plan_->boxes.begin(), plan_->boxes.end()};
+  std::unique_ptr<std::byte[]> args_;  ///< A copy for each part. NOLINT(*-c-arrays)
+  std::vector<StampSet> arrivals_;     ///< Of each part's halos, if they come as branches.
+  FewOf<const apse_loop_box*> in_order_;
   Block* results_ = nullptr;
   std::optional<ParallelSection> section_;
   std::optional<std::int64_t> batched_part_;

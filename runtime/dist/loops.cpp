@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <boost/unordered_map.hpp>
 #include <cstring>
-#include <set>
 
 #include "base/growable_struct.hpp"
 #include "base/scope_exit.hpp"
@@ -26,7 +25,7 @@ std::span<const T> listed(const T* first, std::int64_t count, const char* name) 
 }
 
 /// Keys among a built-in loop's other arguments could look like a view.
-std::vector<FoundView> views_in(const Loop& loop) {
+FewOf<FoundView> views_in(const Loop& loop) {
   return find_views(loop.is_built_in
                         ? loop.args.first(std::min(loop.args.size(), sizeof(apse_global_view)))
                         : loop.args);
@@ -94,7 +93,7 @@ Loops::Loops(Job& job, Directory& directory, Coherence& coherence, Assignments& 
 
 comm::Message Loops::serve(Task& task, comm::Unpacker fields) {
   const Loop loop = unpack(task, fields);
-  return share_of(task, loop, plans_.find(task, loop), nullptr).run_here();
+  return share_of(task, loop, plans_.find_or_make(task, loop), nullptr).run_here();
 }
 
 apse_loop_results Loops::run(Task& task, const apse_loop_info& info, bool is_built_in) {
@@ -114,31 +113,33 @@ apse_loop_results Loops::run(Task& task, const apse_loop_info& info, bool is_bui
             (info.flags & APSE_DIST_CHECKED) != 0};
   Operation operation{job_, task, loop.layout->is_collective(),
                       [&] { return purpose_of_loop(loop, operands); }};
-  if (const std::vector<int> locales = loop.layout->running_locales(loop.runs_each_replica);
-      locales != std::vector{task.job.locale()})
-    loop.layout = directory_.publish(task, loop.layout, locales);
+  if (!loop.runs_only_on(task.job.locale()))
+    loop.layout = directory_.publish(task, loop.layout, loop.locales());
   PlanPtr plan;
-  operation.step_without_waiting(barrier_, [&] {
+  const auto prepare = [&] {
     look_up(task, loop, operands, ArrayId{info.results});
-    for (const Loop::Operand& operand : loop.operands) check_operand(loop, operand);
-    if (loop.results) check_results(loop);
-    plan = check_reach(task, operation, loop);
+    plan = check(task, operation, loop);
     use_replicas(task, operation, loop, info.flags);
-    if (!plan || plan->sends_requests || !may_be_queued(task, loop, info.flags)) return false;
+    if (!operation.is_shared() || !plan || plan->sends_requests ||
+        !may_be_queued(task, loop, info.flags))
+      return false;
     remote_queues.catch_up(task.timeline.yield);
     return true;
-  });
+  };
+  operation.step_without_waiting(barrier_, std::cref(prepare));
 
-  const std::vector<Exchange> exchanges = ready_halos(task, loop);
   std::list<OwnedArray> temporaries;
-  fetch(task, operation, loop, temporaries);
+  if (!plan) {
+    fetch(task, operation, loop, temporaries);
+    plan = plans_.find_or_make(task, loop);
+  }
+  const std::vector<Exchange> exchanges = ready_halos(task, loop, *plan);
   const ScopeExit note{[&] { ignore_failure([&] { note_writes(task, loop); }); }};
   const bool will_wait = (info.flags & APSE_DIST_WAIT) != 0 && !task.timeline.may_defer();
   // Whoever catches the failure of a loop that waits may free what its kernels use.
   ScopeExit wait_anyway{[&] {
     if (will_wait) ignore_failure([&] { task.timeline.synchronize(); });
   }};
-  if (!plan) plan = plans_.find(task, loop);
   const bool is_queued = plan->shares != LoopPlan::Shares::unknown &&
                          may_be_queued(task, loop, info.flags) &&
                          queue_shares(task, loop, plan, info.context);
@@ -180,14 +181,15 @@ void Loops::look_up(Task& task, Loop& loop, std::span<const apse_operand> operan
     loop.views.push_back({naming_failure("a global view", find), access, flags, offset});
   }
   // A thread's accesses to an element keep their order only if they all take the same route.
-  std::set<ArrayId> updated;
+  FewOf<ArrayId> updated;
   for (const Loop::View& view : loop.views) {
     if (view.access == APSE_WRITE && (view.flags & APSE_VIEW_USES_ATOMICS) != 0)
-      updated.insert(view.section.array->id);
+      updated.push_back(view.section.array->id);
   }
   for (Loop::View& view : loop.views) {
     view.flags &= APSE_VIEW_SENDS_REQUESTS;
-    if (updated.contains(view.section.array->id)) view.flags |= APSE_VIEW_USES_ATOMICS;
+    if (std::ranges::count(updated, view.section.array->id) > 0)
+      view.flags |= APSE_VIEW_USES_ATOMICS;
   }
 }
 
@@ -220,15 +222,24 @@ Loop Loops::unpack(Task& task, comm::Unpacker fields) {
   return loop;
 }
 
+Loops::PlanPtr Loops::check(Task& task, const Operation& operation, const Loop& loop) {
+  const PlanPtr known = plans_.find(task, loop);
+  if (!known) {
+    for (const Loop::Operand& operand : loop.operands) check_operand(loop, operand);
+  }
+  if (loop.results) check_results(loop);
+  return known ? known : check_reach(task, operation, loop);
+}
+
 // No locale may begin while another may still refuse. One locale alone binds before it launches.
 Loops::PlanPtr Loops::check_reach(Task& task, const Operation& operation, const Loop& loop) {
   if (operation.is_shared()) {
     if (std::ranges::none_of(loop.operands, std::bind_front(must_be_fetched, std::cref(loop))))
-      return plans_.find(task, loop);
+      return plans_.find_or_make(task, loop);
     bind_all(task, loop);
     return nullptr;
   }
-  const std::vector<int> locales = loop.layout->running_locales(loop.runs_each_replica);
+  const std::span locales = loop.locales();
   if (locales.size() <= 1) return nullptr;
   const auto entry_for = [&](const Loop::View& view) {
     return Array::Reach{loop.layout->key(), loop.runs_each_replica,
@@ -284,9 +295,11 @@ void Loops::use_replicas(Task& task, const Operation& operation, const Loop& loo
   }
 }
 
-std::vector<Loops::Exchange> Loops::ready_halos(Task& task, const Loop& loop) {
+std::vector<Loops::Exchange> Loops::ready_halos(Task& task, const Loop& loop,
+                                                const LoopPlan& plan) {
   std::vector<Exchange> exchanges;
-  for (const Loop::Operand& operand : loop.operands) {
+  for (std::size_t k = 0; k < loop.operands.size(); ++k) {
+    const Loop::Operand& operand = loop.operands[k];
     if (operand.use == APSE_USE_BY_POSITION) continue;
     const ArrayPtr& array = operand.section.array;
     const std::optional version = coherence_.stale_halos(task, *array, loop.corners());
@@ -294,7 +307,7 @@ std::vector<Loops::Exchange> Loops::ready_halos(Task& task, const Loop& loop) {
     if (operand.use != APSE_USE_PART_WITH_HALO) {
       assignments_.exchange_halos(task, array->id, APSE_DIST_WAIT, loop.layout->is_collective(),
                                   loop.corners());
-    } else if (uses_every_part(loop, operand)) {
+    } else if (plan.fills_all_halos[k]) {
       exchanges.push_back({array, *version});
     }
   }
@@ -325,17 +338,17 @@ Share Loops::share_of(Task& task, const Loop& loop, const PlanPtr& plan, void* c
 
 bool Loops::queue_shares(Task& task, const Loop& loop, const PlanPtr& plan, void* context) {
   if (points_into_a_block(task, loop.args)) return false;
-  const std::vector<int> locales = loop.layout->running_locales(loop.runs_each_replica);
+  const std::span locales = loop.locales();
   if (plan->shares == LoopPlan::Shares::are_kernels &&
       remote_queues.queue(task, locales, share_of(task, loop, plan, context), loop.layout))
     return true;
   // The wait before the task's next launch would not yield, and a native stream would miss it.
   if (task.timeline.yield || task.timeline.has_native_streams) return false;
   queue_on_host_stream(
-      task, [this, locales, plan, own = loop,
+      task, [this, plan, own = loop,
              args = comm::Message(loop.args.begin(), loop.args.end())](Task& helper) mutable {
         own.args = args;
-        run_on_locales(helper, locales, share_of(helper, own, plan, nullptr));
+        run_on_locales(helper, own.locales(), share_of(helper, own, plan, nullptr));
       });
   return true;
 }
@@ -354,8 +367,8 @@ LayoutPtr Loops::results_layout(const Layout& loop) const {
 apse_loop_results Loops::run_shares(Task& task, Operation& operation, const Loop& loop,
                                     const PlanPtr& plan, void* context) {
   const int own = task.job.locale();
-  const std::vector<int> locales = loop.layout->running_locales(loop.runs_each_replica);
-  if (!operation.is_shared() && locales == std::vector{own}) {
+  const std::span locales = loop.locales();
+  if (!operation.is_shared() && loop.runs_only_on(own)) {
     LoopShare share{task, loop, plan, transfers_, proxies_};
     share.run(context);
     return share.take_results();

@@ -41,11 +41,12 @@ class Loops {
 
   using PlanPtr = std::shared_ptr<const LoopPlan>;
 
-  /// Gives the plan, if it has had to make that.
+  /// Gives the plan, if there is one by now.
+  PlanPtr check(Task& task, const Operation& operation, const Loop& loop);
   PlanPtr check_reach(Task& task, const Operation& operation, const Loop& loop);
   void bind_all(Task& task, const Loop& loop);
   void use_replicas(Task& task, const Operation& operation, const Loop& loop, std::uint64_t flags);
-  std::vector<Exchange> ready_halos(Task& task, const Loop& loop);
+  std::vector<Exchange> ready_halos(Task& task, const Loop& loop, const LoopPlan& plan);
   void fetch(Task& task, Operation& operation, Loop& loop, std::list<OwnedArray>& temporaries);
   apse_loop_results run_shares(Task& task, Operation& operation, const Loop& loop,
                                const PlanPtr& plan, void* context);

@@ -114,8 +114,8 @@ bool has_simple_indices(const Section& section) {
 
 }  // namespace
 
-std::vector<FoundView> find_views(std::span<const std::byte> args) {
-  std::vector<FoundView> views;
+FewOf<FoundView> find_views(std::span<const std::byte> args) {
+  FewOf<FoundView> views;
   for (std::size_t at = 0; at + sizeof(apse_global_view) <= args.size();) {
     const std::span rest = args.subspan(at);
     if (comm::unpack<std::uint64_t>(rest.subspan(offsetof(apse_global_view, tag))) !=

@@ -7,12 +7,18 @@
 #include <span>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "runtime/dist/array.hpp"
 #include "runtime/dist/request_server.hpp"
 #include "runtime/remote/inquiry.hpp"
 #include "runtime/remote/transfers.hpp"
 
 namespace apse::impl::distributed {
+
+/// Most loops have so few views, operands and parts that their lists need no allocation.
+template <class T>
+using FewOf = boost::container::small_vector<T, 8>;
 
 /// A view among a loop's arguments.
 struct FoundView {
@@ -22,7 +28,7 @@ struct FoundView {
   std::uint8_t flags;
 };
 
-std::vector<FoundView> find_views(std::span<const std::byte> args);
+FewOf<FoundView> find_views(std::span<const std::byte> args);
 
 /// A place gets a table of an array's parts when it first views the array. Thread-safe.
 class ViewBinder {

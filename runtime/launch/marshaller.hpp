@@ -17,9 +17,8 @@ namespace apse::impl {
 
 /// Tells the user's page-locked blocks that `argument` points into of a kernel that may use them.
 inline void note_host_pointees(const Pools& pools, Range argument, Stamp kernel) {
-  pools.for_each_pointee(argument, [&](const Located& holder) {
-    if (holder.is_pinned() && !pools.is_staging(holder.block->pool))
-      holder.block->uses.add(kernel, holder.range, Access::kernel);
+  pools.for_each_pinned_pointee(argument, [&](const Located& holder) {
+    holder.block->uses.add(kernel, holder.range, Access::kernel);
   });
 }
 

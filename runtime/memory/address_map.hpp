@@ -9,9 +9,27 @@
 #include <memory>
 #include <type_traits>
 
+#include "base/spin.hpp"
 #include "base/units.hpp"
 
 namespace apse::impl {
+
+/// The shortest range around all that have been added. Thread-safe.
+class AddressHull {
+ public:
+  void add(Range range) {
+    raise_to(inverted_begin_, ~range.begin);
+    raise_to(end_, range.end);
+  }
+  [[nodiscard]] Range get() const {
+    const Address end = end_.load(std::memory_order_relaxed);
+    return {std::min(~inverted_begin_.load(std::memory_order_relaxed), end), end};
+  }
+
+ private:
+  std::atomic<Address> inverted_begin_{0};
+  std::atomic<Address> end_{0};
+};
 
 /// A radix tree, like a page table with huge pages: a range is entered at the coarsest levels that
 /// it covers whole, so a gigabyte costs a few hundred stores and a lookup at most six steps.

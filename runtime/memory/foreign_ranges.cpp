@@ -98,6 +98,7 @@ void ForeignRanges::add_users(int sublocale, Range range) {
                                             : gpu::Space{Kind::device, sublocale};
   const gpu::Registration registration = backend_.register_range(space, range);
   if (registration == gpu::Registration::unreachable) space.kind = Kind::pageable;
+  if (space.kind == Kind::pinned) pinned_.add(range);
   const std::lock_guard lock{mutex_};
   Entry& entry = add(sublocale, range, space);
   entry.is_users = true;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "gpu/backend.hpp"
+#include "runtime/memory/address_map.hpp"
 #include "runtime/memory/located.hpp"
 #include "runtime/stream/timeline.hpp"
 
@@ -17,7 +18,8 @@ namespace apse::impl {
 /// Thread-safe. Two ranges are disjoint, or else one variable as several GPUs see it.
 class ForeignRanges {
  public:
-  explicit ForeignRanges(gpu::Backend& backend) : backend_{backend} {}
+  /// `pinned` is given the ranges that are page-locked.
+  ForeignRanges(gpu::Backend& backend, AddressHull& pinned) : backend_{backend}, pinned_{pinned} {}
   ~ForeignRanges();
 
   /// All of the first one that overlaps `range`, as `sublocale` sees it if it does.
@@ -55,6 +57,7 @@ class ForeignRanges {
   void remove(Key key);
 
   gpu::Backend& backend_;
+  AddressHull& pinned_;
   std::atomic<bool> is_empty_{true};
   std::mutex registering_;  ///< Held across the driver's calls, unlike the next.
   mutable std::shared_mutex mutex_;

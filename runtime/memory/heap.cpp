@@ -15,13 +15,12 @@ Range whole_units(Range slab) { return {slab.begin, round_up(slab.end, APSE_MIN_
 }  // namespace
 
 Heap::Heap(gpu::MemorySource& source, gpu::Space space, bool pooled, Budget& budget,
-           Directory& directory, Pool* owner)
-    : budget_{budget}, directory_{directory}, owner_{owner}, source_{source,
-                                                                     space,
-                                                                     pooled,
-                                                                     budget,
-                                                                     directory.territory,
-                                                                     owner} {}
+           Directory& directory, AddressHull* hull, Pool* owner)
+    : budget_{budget},
+      directory_{directory},
+      hull_{hull},
+      owner_{owner},
+      source_(source, space, pooled, budget, directory.territory, owner) {}
 
 Heap::~Heap() {
   for (const auto& held : slabs_) ignore_failure([&] { source_.give_back({&held.second, 1}); });
@@ -131,6 +130,7 @@ Block* Heap::carve_locked(Request request) {
   block.pool = owner_;
   block.extent = *extent;
   directory_.blocks.assign(*extent, &block);
+  if (hull_ != nullptr) hull_->add(*extent);
   totals_.block_bytes += extent->bytes();
   ++totals_.blocks;
   ++blocks_moved_;

@@ -40,9 +40,10 @@ class Heap {
     bool is_quiescent = true;  ///< Every block is live, and no slab is on its way.
   };
 
-  /// Unless `pooled`, each block is a driver allocation of its own.
+  /// Unless `pooled`, each block is a driver allocation of its own. `hull` may be null, or is
+  /// given all blocks.
   Heap(gpu::MemorySource& source, gpu::Space space, bool pooled, Budget& budget,
-       Directory& directory, Pool* owner);
+       Directory& directory, AddressHull* hull, Pool* owner);
   ~Heap();
 
   /// From what is held already, or null.
@@ -68,6 +69,7 @@ class Heap {
 
   Budget& budget_;
   Directory& directory_;
+  AddressHull* const hull_;
   Pool* const owner_;
   Slabs source_;
   std::atomic<int> resizes_in_progress_{0};

@@ -15,6 +15,11 @@ std::size_t chunk_of_slot(std::uint32_t number) {
   return static_cast<std::size_t>(std::bit_width(number)) - 1;
 }
 
+/// Every seal has it, and few other words do.
+constexpr std::uint64_t kSealBit = std::uint64_t{1} << 63;
+constexpr apse_lifetime kEnded = APSE_ENDED_LIFETIME;
+static_assert((kEnded.seal & kSealBit) != 0);
+
 constexpr std::uint32_t kRemembered = 64;
 std::uint64_t bit_of(std::uint32_t generation) {
   return std::uint64_t{1} << generation % kRemembered;
@@ -69,7 +74,7 @@ void Lifetimes::end(std::uint64_t id, bool is_freed) {
 
 // The salt keeps out other processes' lifetimes, and the product what is left of one in padding.
 apse_lifetime Lifetimes::sealed(std::uint64_t id) const {
-  return {id, (id ^ salt_) * 0x9e3779b97f4a7c15};
+  return {id, (id ^ salt_) * 0x9e3779b97f4a7c15 | kSealBit};
 }
 
 const std::uint64_t* Lifetimes::word_of(apse_lifetime lifetime) const {
@@ -79,21 +84,29 @@ const std::uint64_t* Lifetimes::word_of(apse_lifetime lifetime) const {
   return is_own ? &slot(number).id : nullptr;
 }
 
+bool Lifetimes::has_ended(apse_lifetime found) const {
+  if (found.seal == kEnded.seal && found.id == kEnded.id) return true;
+  const std::uint64_t* const current = word_of(found);
+  if (current == nullptr) return false;
+  const std::uint64_t now = __atomic_load_n(current, __ATOMIC_ACQUIRE);
+  if (now <= found.id) return false;
+  const Slot& owner = slot(slot_in(found.id));
+  const std::uint32_t generation = generation_in(found.id);
+  const bool lives_elsewhere = generation_in(now) - generation <= kRemembered &&
+                               (owner.handed_over.load() & bit_of(generation)) != 0;
+  return !lives_elsewhere && generation >= owner.first_known.load();
+}
+
 std::uint64_t Lifetimes::first_ended(std::span<const std::byte> object) const {
-  constexpr apse_lifetime kEnded = APSE_ENDED_LIFETIME;
-  for (; object.size() >= sizeof(apse_lifetime); object = object.subspan(sizeof(std::uint64_t))) {
-    apse_lifetime found;
-    std::memcpy(&found, object.data(), sizeof found);
-    if (found.seal == kEnded.seal && found.id == kEnded.id) return found.id;
-    const std::uint64_t* const current = word_of(found);
-    if (current == nullptr) continue;
-    const std::uint64_t now = __atomic_load_n(current, __ATOMIC_ACQUIRE);
-    if (now <= found.id) continue;
-    const Slot& owner = slot(slot_in(found.id));
-    const std::uint32_t generation = generation_in(found.id);
-    const bool lives_elsewhere = generation_in(now) - generation <= kRemembered &&
-                                 (owner.handed_over.load() & bit_of(generation)) != 0;
-    if (!lives_elsewhere && generation >= owner.first_known.load()) return found.id;
+  const auto word = [&](std::size_t k) {
+    std::uint64_t value = 0;
+    std::memcpy(&value, &object[k * sizeof value], sizeof value);
+    return value;
+  };
+  for (std::size_t k = 1; k < object.size() / sizeof(std::uint64_t); ++k) {
+    if ((word(k) & kSealBit) == 0) [[likely]]
+      continue;
+    if (has_ended({word(k - 1), word(k)})) return word(k - 1);
   }
   return 0;
 }

@@ -42,6 +42,7 @@ class Lifetimes {
 
   Lifetimes();
   [[nodiscard]] Slot& slot(std::uint32_t number) const;
+  [[nodiscard]] bool has_ended(apse_lifetime found) const;
 
   const std::uint64_t salt_;
   /// Chunk k has the slots from 2^k on, so none ever moves. There is no slot 0.

@@ -36,7 +36,7 @@ Pool::Pool(std::size_t id, Spec spec, gpu::MemorySource& source, Budget& budget,
     : id_{id},
       spec_{std::move(spec)},
       budget_{budget},
-      heap_{source, spec_.space, is_pooled(), budget, directory, this},
+      heap_{source, spec_.space, is_pooled(), budget, directory, spec_.hull, this},
       caches_{heap_, spec_.fit} {}
 
 Block& Pool::find_block(Cache& cache, Timeline& timeline, Request request, std::size_t asked,

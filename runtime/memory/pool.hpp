@@ -25,6 +25,7 @@ class Pool {
     gpu::Space space;
     Cache::Fit fit;
     Clock::duration timeout;  ///< How long a full pool waits for pending blocks.
+    AddressHull* hull;        ///< See Heap.
   };
 
   Pool(std::size_t id, Spec spec, gpu::MemorySource& source, Budget& budget, Directory& directory);

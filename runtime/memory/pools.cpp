@@ -35,12 +35,13 @@ Located checked_part(const Located& whole, const char* role, const std::optional
 
 Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Settings& settings,
              Exporter* exporter)
-    : exporter_{exporter}, foreign_{backend} {
+    : exporter_{exporter}, foreign_{backend, users_pinned_} {
   gpu::MemorySource& for_users = exporter != nullptr ? exporter->slabs() : backend;
   struct Terms {
     gpu::MemorySource& source;
     Budget& budget;
     Cache::Fit fit;
+    AddressHull* hull = nullptr;
   };
   const auto terms = [&](gpu::MemorySource& source, Space space, std::uint64_t limit,
                          Cache::Fit fit) {
@@ -55,7 +56,7 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
   // By card, with the host as APSE_HOST.
   std::map<int, std::vector<Pool*>> families;
   const auto add = [&](int family, std::string name, Space space, const Terms& with) {
-    Pool::Spec spec{std::move(name), space, with.fit, settings.memory_timeout};
+    Pool::Spec spec{std::move(name), space, with.fit, settings.memory_timeout, with.hull};
     return families[family].emplace_back(
         &pools_.emplace_back(pools_.size(), std::move(spec), with.source, with.budget, directory_));
   };
@@ -63,8 +64,8 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
   const std::uint64_t host_bytes = gpu::HostMemory::capacity();
   const Space first_pinned{Space::Kind::pinned, gpus.front().memory_node};
   // Locking all of the machine's memory would bring it down instead of giving an error.
-  const Terms pinned =
-      user_terms(for_users, first_pinned, settings.pinned_limit, host_bytes / 4 * 3);
+  Terms pinned = user_terms(for_users, first_pinned, settings.pinned_limit, host_bytes / 4 * 3);
+  pinned.hull = &users_pinned_;
   const Terms staging = terms(backend, first_pinned, kMostScratch, Cache::Fit::near);
   std::map<int, std::pair<Pool*, Pool*>> by_node;
 

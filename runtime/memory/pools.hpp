@@ -36,9 +36,6 @@ class Pools {
   /// For Apse's own buffers. These are outside the limits, so that a full pool cannot stop a copy.
   [[nodiscard]] Pool& scratch(int gpu) const { return *of(gpu).scratch; }
   [[nodiscard]] Pool& staging_near(int gpu) const { return *of(gpu).staging; }
-  [[nodiscard]] bool is_staging(const Pool* pool) const {
-    return std::ranges::count(by_gpu_, pool, &PoolsOfGpu::staging) > 0;
-  }
   [[nodiscard]] ForeignRanges& foreign() const { return foreign_; }
 
   /// Whether each of two GPUs can touch the other's memory.
@@ -67,14 +64,17 @@ class Pools {
   /// Calls `visit(Located)` with the holder of each word of `bytes` that points into one.
   template <class Visit>
   void for_each_pointee(Range bytes, Visit visit) const {
-    for (Address at = bytes.begin; at + sizeof(Address) <= bytes.end; at += sizeof(Address)) {
-      Address word = 0;
-      std::memcpy(&word, pointer_to(at), sizeof word);
-      // Most numbers are too small or too large to be addresses.
-      if (word - MiB >= kAddressLimit - MiB) [[likely]]
-        continue;
-      if (const std::optional<Located> holder = holder_of(word)) visit(*holder);
-    }
+    // Most numbers are too small or too large to be addresses.
+    for_each_pointee(bytes, {MiB, kAddressLimit}, visit);
+  }
+  /// Likewise for page-locked memory, except Apse's own buffers.
+  template <class Visit>
+  void for_each_pinned_pointee(Range bytes, Visit visit) const {
+    for_each_pointee(bytes, users_pinned_.get(), [&](const Located& holder) {
+      if (holder.is_pinned() &&
+          std::ranges::count(by_gpu_, holder.block->pool, &PoolsOfGpu::staging) == 0)
+        visit(holder);
+    });
   }
 
   [[nodiscard]] apse_pool_stats stats(int sublocale) const;
@@ -92,6 +92,17 @@ class Pools {
     std::vector<bool> reaches{};  ///< By GPU.
   };
 
+  template <class Visit>
+  void for_each_pointee(Range bytes, Range wanted, Visit visit) const {
+    if (wanted.bytes() == 0) return;
+    for (std::size_t k = 0; k < bytes.bytes() / sizeof(Address); ++k) {
+      Address word = 0;
+      std::memcpy(&word, pointer_to(bytes.begin + k * sizeof word), sizeof word);
+      if (word - wanted.begin >= wanted.bytes()) [[likely]]
+        continue;
+      if (const std::optional<Located> holder = holder_of(word)) visit(*holder);
+    }
+  }
   [[nodiscard]] const PoolsOfGpu& of(int gpu) const {
     return by_gpu_[static_cast<std::size_t>(gpu)];
   }
@@ -105,6 +116,7 @@ class Pools {
   Exporter* const exporter_;
   gpu::HostMemory host_memory_;
   Directory directory_;
+  AddressHull users_pinned_;  ///< Spares a launch the search for most of its arguments.
   std::deque<Budget> budgets_;
   std::deque<Pool> pools_;
   std::vector<PoolsOfGpu> by_gpu_;

@@ -195,14 +195,17 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
 
   static void run_share(const apse_loop_share& share) {
     apse::detail::notice_global_views(share.boxes[0]->args, share.args_bytes);
-    std::vector<std::unique_ptr<part>> parts(static_cast<std::size_t>(share.part_count));
-    std::vector<std::int64_t> last_box(parts.size());
+    struct progress {
+      std::unique_ptr<part> begun;
+      std::int64_t last_box = 0;
+    };
+    std::vector<progress> parts(static_cast<std::size_t>(share.part_count));
     for (const std::int64_t k : range{share.box_count})
-      last_box[static_cast<std::size_t>(share.boxes[k]->part)] = k;
+      parts[static_cast<std::size_t>(share.boxes[k]->part)].last_box = k;
     for (const std::int64_t k : range{share.box_count}) {
       const apse_loop_box& box = *share.boxes[k];
       check(apse_dist_enter(&share, k));
-      std::unique_ptr<part>& own = parts[static_cast<std::size_t>(box.part)];
+      auto& [own, last_box] = parts[static_cast<std::size_t>(box.part)];
       if (!own) {
         own = std::make_unique<part>(share, box);
         check(apse_dist_enter(&share, k));  // Behind whatever that has queued.
@@ -213,7 +216,7 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
       } else {
         Steps::run(own->prepared, box);
       }
-      if (k == last_box[static_cast<std::size_t>(box.part)]) own->halos.compare();
+      if (k == last_box) own->halos.compare();
     }
   }
 
