@@ -130,7 +130,8 @@ TEST_F(Loops, ThoseOverNarrowElementsAreRecognisedAndRunWhole) {
     array<std::uint8_t> to(kCount + 512, 0);
     const array<float> from(to.size(), 1.0F);
     const AddNarrow body{to.view(), from.view()};
-    const detail::captured_views found = detail::hints_of(body, kCount).views;
+    const detail::captured_views found =
+        detail::loop_body<detail::line_walk>{body}.hints(kCount).views;
     EXPECT_EQ(found.count, 2);
     EXPECT_EQ(found.widest_element, sizeof(float));
     forall(kCount, body);

@@ -38,7 +38,7 @@ void launch_waiter(GateWords* words, Launch launch) {
   once.block_count = 1;
   const WaitAtGate body{words};
   apse_halt_record* const no_record = nullptr;
-  launch(*detail::loop_kernel<false, Walk, WaitAtGate>::get(),
+  launch(*detail::kernel_of<false, Walk, WaitAtGate>::get().get(),
          std::array{detail::argument(once), detail::argument(body), detail::argument(no_record)});
 }
 

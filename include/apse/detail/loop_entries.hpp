@@ -62,27 +62,34 @@ void run_cpu_block(const apse_block& block, const Walk& walk, const Body& body, 
   deliver(walk, result, block.index[0], slots, targets...);
 }
 
+template <class Walk, class... Outputs>
+using cpu_block = void (*)(const apse_block&, const Walk&, const void* body, Outputs*...);
+
+template <class Walk, class... Outputs, std::size_t... kPosition>
+[[gnu::noinline]] void run_cpu_kernel(cpu_block<Walk, Outputs...> run_block,
+                                      const apse_block& block, const void* body, void* const* args,
+                                      std::index_sequence<kPosition...> /*unused*/) {
+  const Walk& walk = *static_cast<const Walk*>(args[0]);
+  const loop_scope scope{{.ended_id = walk.ended_id}};
+  try {
+    run_block(block, walk, body, *static_cast<Outputs* const*>(args[3 + kPosition])...);
+  } catch (const halted& halt) {
+    apse_halt_record* const record = *static_cast<apse_halt_record* const*>(args[2]);
+    if (record == nullptr) throw;
+    halt.leave_in(*record);
+  }
+}
+
 template <class Walk, class Body, class... Outputs>
 struct cpu_entry {
   static void run(const apse_block* block, void* const* args) {
-    const Walk& walk = *static_cast<const Walk*>(args[0]);
-    const void* const body = is_large<Body> ? *static_cast<void* const*>(args[1]) : args[1];
-    const loop_scope scope{{.ended_id = walk.ended_id}};
-    try {
-      unpack(*block, walk, *static_cast<const Body*>(body), args + 3,
-             std::index_sequence_for<Outputs...>{});
-    } catch (const halted& halt) {
-      apse_halt_record* const record = *static_cast<apse_halt_record* const*>(args[2]);
-      if (record == nullptr) throw;
-      halt.leave_in(*record);
-    }
+    run_cpu_kernel(run_block, *block,
+                   is_large<Body> ? *static_cast<void* const*>(args[1]) : args[1], args,
+                   std::index_sequence_for<Outputs...>{});
   }
-
-  template <std::size_t... kPosition>
-  [[gnu::noinline]] static void unpack(const apse_block& block, const Walk& walk, const Body& body,
-                                       [[maybe_unused]] void* const* outputs,
-                                       std::index_sequence<kPosition...> /*unused*/) {
-    run_cpu_block(block, walk, body, *static_cast<Outputs* const*>(outputs[kPosition])...);
+  [[gnu::noinline]] static void run_block(const apse_block& block, const Walk& walk,
+                                          const void* body, Outputs*... outputs) {
+    run_cpu_block(block, walk, *static_cast<const Body*>(body), outputs...);
   }
 };
 

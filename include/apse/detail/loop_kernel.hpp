@@ -1,27 +1,19 @@
-// Turns the body of a `forall` into a kernel, and launches it.
+// Turns the body of a `forall` into a kernel.
 #pragma once
 
 #include <apse/info.h>
 #include <apse/launch.h>
 
 #include <apse/detail/compiler.hpp>
-#include <apse/detail/lifetime.hpp>
 #include <apse/detail/loop_entries.hpp>
-#include <apse/detail/loop_site.hpp>
 #include <apse/detail/type_name.hpp>
 #include <apse/error.hpp>
 
-#include <array>
 #include <atomic>
-#include <cstddef>
-#include <cstdint>
 #include <exception>
-#include <memory>
-#include <new>
 #include <string>
 #include <string_view>
 #include <type_traits>
-#include <utility>
 
 namespace apse::detail {
 inline namespace APSE_DETAIL_COMPILER {
@@ -92,42 +84,75 @@ APSE_DETAIL_PER_LIBRARY inline void* find_loop_code(void* finder) {
 }
 #endif
 
-/// The kernel of one kind of loop. It is registered as the program starts, so that apse_init()
-/// loads it and its first launch never waits for another task's kernel.
-template <bool kChecks, class Walk, class Body, class... Outputs>
-class APSE_DETAIL_PER_LIBRARY loop_kernel {
+/// The kernel of one loop, which is created when it is first asked for.
+class loop_kernel {
  public:
-  static apse_kernel* get() {
-    static_cast<void>(&registration_);
+  /// Fills in all but the name, and returns that of the body.
+  using describer = std::string_view (*)(apse_kernel_info&, bool checks);
+
+  constexpr loop_kernel(describer describe, bool checks) : describe_{describe}, checks_{checks} {}
+
+  apse_kernel* get() {
     apse_kernel* const kernel = kernel_.load(std::memory_order_acquire);
-    return kernel != nullptr ? kernel : create(kernel_, kChecks);
+    return kernel != nullptr ? kernel : create(kernel_, checks_);
   }
   /// The kernel of APSE_CHECK, whatever that setting is. It is rarely needed, so it is loaded late.
-  static apse_kernel* checked() {
+  apse_kernel* checked() {
     apse_kernel* const kernel = checked_.load(std::memory_order_acquire);
     return kernel != nullptr ? kernel : create(checked_, true);
   }
 
- private:
-  // Static objects come and go in no fixed order, so get() never counts on this one.
-  struct registration {
-    registration() noexcept {
+  /// Static objects come and go in no fixed order, so get() never counts on this one.
+  class registration {
+   public:
+    [[gnu::noinline]] explicit registration(loop_kernel& kernel) noexcept : of_{kernel} {
       try {
-        get();
+        kernel.get();
       } catch (const std::exception&) {  // NOLINT(*-empty-catch): the first launch will report it
       }
     }
+    registration(const registration&) = delete;
+    registration& operator=(const registration&) = delete;
     ~registration() {
-      apse_kernel_destroy(kernel_.exchange(nullptr));
-      apse_kernel_destroy(checked_.exchange(nullptr));
+      apse_kernel_destroy(of_.kernel_.exchange(nullptr));
+      apse_kernel_destroy(of_.checked_.exchange(nullptr));
     }
+
+   private:
+    loop_kernel& of_;
   };
 
-  [[gnu::noinline]] static apse_kernel* create(std::atomic<apse_kernel*>& kept,
-                                               [[maybe_unused]] bool checks) {
-    const std::string name = "forall<" + std::string{name_of<Body>()} + ">";
+ private:
+  [[gnu::noinline]] apse_kernel* create(std::atomic<apse_kernel*>& kept, bool checks) const {
     apse_kernel_info info = APSE_KERNEL_INFO_INIT;
+    const std::string name = "forall<" + std::string{describe_(info, checks)} + ">";
     info.name = name.c_str();
+    apse_kernel* created = nullptr;
+    check(apse_kernel_create(&info, &created));
+    apse_kernel* existing = nullptr;
+    if (kept.compare_exchange_strong(existing, created)) return created;
+    apse_kernel_destroy(created);
+    return existing;
+  }
+
+  describer describe_;
+  bool checks_;
+  std::atomic<apse_kernel*> kernel_{nullptr};
+  std::atomic<apse_kernel*> checked_{nullptr};
+};
+
+/// It is registered as the program starts, so that apse_init() loads it and its first launch never
+/// waits for another task's kernel.
+template <bool kChecks, class Walk, class Body, class... Outputs>
+class APSE_DETAIL_PER_LIBRARY kernel_of {
+ public:
+  static loop_kernel& get() {
+    static_cast<void>(&registration_);
+    return kernel_;
+  }
+
+ private:
+  static std::string_view describe(apse_kernel_info& info, [[maybe_unused]] bool checks) {
     info.host_entry = cpu_entry<Walk, Body, Outputs...>::run;
 #ifdef APSE_DETAIL_DEVICE_COMPILER
     if constexpr (has_device_code<Body>()) {
@@ -140,111 +165,12 @@ class APSE_DETAIL_PER_LIBRARY loop_kernel {
       if constexpr (Walk::starts_early) info.flags |= APSE_KERNEL_STARTS_EARLY;
     }
 #endif
-    apse_kernel* created = nullptr;
-    check(apse_kernel_create(&info, &created));
-    apse_kernel* existing = nullptr;
-    if (kept.compare_exchange_strong(existing, created)) return created;
-    apse_kernel_destroy(created);
-    return existing;
+    return name_of<Body>();
   }
 
-  static inline std::atomic<apse_kernel*> kernel_{nullptr};
-  static inline std::atomic<apse_kernel*> checked_{nullptr};
-  static inline const registration registration_{};
+  static constinit inline loop_kernel kernel_{describe, kChecks};
+  static inline const loop_kernel::registration registration_{kernel_};
 };
-
-template <class T>
-struct APSE_DETAIL_PER_LIBRARY object_ops {
-  static apse_status copy(void* to, const void* from) {
-    if constexpr (std::is_copy_constructible_v<T>) {
-      try {
-        ::new (to) T(*static_cast<const T*>(from));
-        return APSE_OK;
-      } catch (const std::exception& failure) {
-        return apse_set_error(APSE_ERR_USER, failure.what());
-      }
-    } else {
-      return apse_set_error(APSE_ERR_INVALID, "a loop that is sent to a GPU must be copyable");
-    }
-  }
-  static void destroy(void* object) { static_cast<T*>(object)->~T(); }
-  static constexpr apse_object_ops table{copy, destroy};
-};
-
-template <class T>
-apse_arg argument(const T& value) {
-  constexpr std::size_t bytes =
-      sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
-  if constexpr (std::is_trivially_copyable_v<T>) {
-    return {&value, bytes, alignof(T), APSE_ARG_VALUE, nullptr};
-  } else {  // On the host, nvcc's closures own heap memory.
-    return {&value, bytes, alignof(T), APSE_ARG_OBJECT, &object_ops<T>::table};
-  }
-}
-
-struct owned_pointer {
-  const void* pointer;
-  std::shared_ptr<const void> owner;
-};
-
-/// An output of a loop, whose block then knows that the kernel writes it.
-template <class T>
-struct output {
-  T* first;
-  std::size_t count;
-
-  [[nodiscard]] apse_arg as_argument() const {
-    if (count == 0) return argument(first);
-    return {first, count * sizeof(T), alignof(T), APSE_ARG_REFERENCE, nullptr};
-  }
-};
-
-/// Only a checked kernel waits for requests, and the more of its threads do, the sooner it is done.
-template <class Walk, class Body>
-loop_site site_for(const loop_site& site) {
-  if constexpr (!Walk::has_barriers && (Walk::may_be_simple || Walk::checks_indices)) {
-    if (site.limits_blocks() && !site.where().is_host())
-      return site.with_limit_for(loop_kernel<true, Walk, Body>::get(), Walk::usual_block_size);
-  }
-  return site;
-}
-
-/// Queues the loop on the GPU where the task is.
-template <class Walk, class Body, class... Outputs>
-void launch_loop(const loop_site& site, Walk walk, const apse_shape& grid, const Body& body,
-                 const output<Outputs>&... outputs) {
-  const auto with_checks = [&]<bool kChecks>(std::bool_constant<kChecks> /*unused*/) {
-    return std::pair{loop_kernel<kChecks, Walk, Body, Outputs...>::get(),
-                     site.for_launch<Walk, kChecks>(grid)};
-  };
-  std::pair chosen = with_checks(std::bool_constant<Walk::checks_indices>{});
-  if constexpr (Walk::may_be_simple) {
-    if (!walk.is_simple) chosen = with_checks(std::true_type{});
-  }
-  walk.ended_id = ended_lifetime_in(body);
-  if (walk.ended_id != 0) [[unlikely]] {
-    chosen = {loop_kernel<Walk::checks_indices, Walk, Body, Outputs...>::checked(),
-              site.for_launch<Walk, true>(grid)};
-  }
-  apse_halt_record* const no_record = nullptr;
-  apse_arg record = argument(no_record);
-  if (site.may_halt<Walk>() || walk.ended_id != 0) record.kind = APSE_ARG_HALT;
-  const auto launch_with = [&](apse_arg body_arg) {
-    const std::array args{argument(walk), body_arg, record, outputs.as_argument()...};
-    check(apse_launch(chosen.first, &chosen.second, args.data(), args.size()));
-  };
-  if constexpr (!is_large<Body>) {
-    launch_with(argument(body));
-  } else if (std::is_trivially_copyable_v<Body> || apse_active_backend() != APSE_BACKEND_CPU) {
-    launch_with({&body, sizeof(Body), alignof(Body), APSE_ARG_OFFLOAD, nullptr});
-  } else if constexpr (std::is_copy_constructible_v<Body>) {
-    // Its bytes alone are no copy on the host, so the pointer travels with an owner.
-    const auto owner = std::make_shared<const Body>(body);
-    launch_with(argument(owned_pointer{owner.get(), owner}));
-  } else {
-    throw error{APSE_ERR_INVALID, "forall: a loop that is sent to a GPU must be copyable"};
-  }
-}
 
 }  // namespace APSE_DETAIL_COMPILER
 }  // namespace apse::detail

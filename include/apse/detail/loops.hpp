@@ -4,11 +4,8 @@
 #include <apse/memory.h>
 
 #include <apse/detail/accumulators.hpp>
-#include <apse/detail/captured_views.hpp>
 #include <apse/detail/compiler.hpp>
-#include <apse/detail/host_loop.hpp>
-#include <apse/detail/lifetime.hpp>
-#include <apse/detail/loop_kernel.hpp>
+#include <apse/detail/loop_body.hpp>
 #include <apse/detail/loop_site.hpp>
 #include <apse/error.hpp>
 #include <apse/global_ptr.hpp>
@@ -16,7 +13,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 #include <string>
 
@@ -74,17 +70,6 @@ struct merge_results {
   }
 };
 
-/// With a few numbers beside them.
-inline constexpr std::size_t bytes_of_two_views = 224;
-
-template <class Body>
-body_hints hints_of(const Body& body, std::uint64_t iterations) {
-  const bool is_worth_a_search = iterations >= 1U << 18U && !is_large<Body>;
-  return {sizeof(Body) <= bytes_of_two_views,
-          is_worth_a_search ? captured_views::in(std::addressof(body), sizeof(Body))
-                            : captured_views{}};
-}
-
 template <class Walk>
 concept can_be_halved = requires(Walk walk) {
   walk.needs_halving();
@@ -92,52 +77,45 @@ concept can_be_halved = requires(Walk walk) {
 
 inline namespace APSE_DETAIL_COMPILER {
 
-template <class Walk, class Body, class... Outputs>
-void run_on_host(const Walk& walk, const apse_shape& shape, const Body& body, Outputs*... outputs) {
-  const auto work = [&](const apse_block& block) { run_cpu_block(block, walk, body, outputs...); };
-  host_loop{work, ended_lifetime_in(body)}.run(shape);
-}
-
-template <class Walk, class Body>
-void run_loop(const loop_site& site, Walk walk, const Body& body) {
+template <class Walk>
+void run_loop(const loop_site& site, Walk walk, const plain_body<Walk>& body) {
   if (walk.space.size() == 0) return;
-  const apse_shape shape = site_for<Walk, Body>(site).lay_out(walk, limits_of_plain_loops,
-                                                              hints_of(body, walk.space.size()));
+  const apse_shape shape =
+      body.adapt(site).lay_out(walk, limits_of_plain_loops, body.hints(walk.space.size()));
   if constexpr (can_be_halved<Walk>) {
     if (walk.needs_halving()) {
       run_loop(site, walk.half(0), body);
       return run_loop(site, walk.half(1), body);
     }
   }
-  site.where().is_host() ? run_on_host(walk, shape, body) : launch_loop(site, walk, shape, body);
+  site.where().is_host() ? body.run_on_host(walk, shape) : body.launch(site, walk, shape);
 }
 
 // The blocks write straight to the host, which merges their results. So there is one launch, no
 // copy, and no counter for the blocks to share.
-template <class Walk, class Body, class... R>
-void reduce_to_variables(const loop_site& site, Walk walk, const Body& body, R&... variables) {
+template <class Walk, class... R>
+void reduce_to_variables(const loop_site& site, Walk walk, const reducing_body<Walk, R...>& body,
+                         R&... variables) {
   if (walk.space.size() == 0) return;
   using all = accumulators<R...>;
   apse_shape shape = site.lay_out(walk, limits_of_reductions);
   // The host would take longer to merge that much than a second wave of blocks saves.
-  if (shape.grid[0] * sizeof(all) > std::size_t{32} << 10U && site.chooses_a_gpus_grid()) {
-    apse_kernel* const kernel = loop_kernel<Walk::checks_indices, Walk, Body, all, R...>::get();
-    shape = site.lay_out(walk, {site.blocks_at_once(kernel, shape.block[0]), 0});
-  }
+  if (shape.grid[0] * sizeof(all) > std::size_t{32} << 10U && site.chooses_a_gpus_grid())
+    shape = site.lay_out(walk, {site.blocks_at_once(body.kernel(), shape.block[0]), 0});
   if constexpr (has_mailbox<Walk>) {
     // A halt is only seen by a wait.
-    if (site.where().is_gpu() && !site.may_halt<Walk>() && ended_lifetime_in(body) == 0 &&
+    if (site.where().is_gpu() && !site.may_halt<Walk>() && body.ended_id() == 0 &&
         mail<all>::fits(shape.grid[0])) {
       check(apse_get_mailbox(&walk.mailbox));
-      launch_loop(site, walk, shape, body, output<all>{nullptr, 0}, output<R>{nullptr, 0}...);
+      body.launch(site, walk, shape, output<all>{nullptr, 0}, output<R>{nullptr, 0}...);
       return mail<all>::collect(walk.mailbox, shape.grid[0]).merge_into(variables...);
     }
   }
   const block_results<all> results{site.where().host(), shape};
   if (site.where().is_host()) {
-    run_on_host(walk, shape, body, results.data());
+    body.run_on_host(walk, shape, results.data(), static_cast<R*>(nullptr)...);
   } else {
-    launch_loop(site, walk, shape, body, output<all>{results.data(), results.size()},
+    body.launch(site, walk, shape, output<all>{results.data(), results.size()},
                 output<R>{nullptr, 0}...);
   }
   results.merged().merge_into(variables...);
@@ -153,25 +131,26 @@ output<R> output_at(global_ptr<R> target, place gpu) {
   return {target.local(), 1};
 }
 
-template <class Walk, class Body, class... R>
-void queue_reduction(const loop_site& site, Walk walk, const Body& body,
+template <class Walk, class... R>
+void queue_reduction(const loop_site& site, Walk walk, const reducing_body<Walk, R...>& body,
                      const output<R>&... targets) {
   using all = accumulators<R...>;
   constexpr output<all> no_slots{nullptr, 0};
   const apse_shape shape = site.lay_out(walk, limits_of_reductions);
-  if (shape.grid[0] == 1) return launch_loop(site, walk, shape, body, no_slots, targets...);
+  if (shape.grid[0] == 1) return body.launch(site, walk, shape, no_slots, targets...);
 
   const block_results<all> results{site.where(), shape};
-  launch_loop(site, walk, shape, body, output<all>{results.data(), results.size()},
+  body.launch(site, walk, shape, output<all>{results.data(), results.size()},
               output<R>{nullptr, 0}...);
   sweep_walk<1> last{range{shape.grid[0]}};
   const apse_shape lone = site.untuned().lay_out(last, one_block);
-  launch_loop(site, last, lone, merge_results<R...>{results.data()}, no_slots, targets...);
+  const merge_results<R...> merge{results.data()};
+  reducing_body<sweep_walk<1>, R...>{merge}.launch(site, last, lone, no_slots, targets...);
 }
 
-template <class Walk, class Body, class... R>
-void reduce_to_memory(const loop_site& site, const Walk& walk, const Body& body,
-                      global_ptr<R>... targets) {
+template <class Walk, class... R>
+void reduce_to_memory(const loop_site& site, const Walk& walk,
+                      const reducing_body<Walk, R...>& body, global_ptr<R>... targets) {
   if (site.where().is_gpu())
     return queue_reduction(site, walk, body, output_at(targets, site.where())...);
   const auto reduce_and_put = [&](R... totals) {

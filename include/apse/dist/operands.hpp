@@ -30,6 +30,36 @@ enum class usage : std::uint8_t {
   any_indices = APSE_USE_ANY_PART
 };
 
+/// What to add to the message of a view that has halted, if it is of one of an array's parts.
+/// A kernel's view knows nothing of the other parts.
+template <int N>
+[[gnu::cold, gnu::noinline]] std::string owner_text(std::string_view halt, apse_dist_array array,
+                                                    const dist::domain<N>& spread,
+                                                    std::size_t element_bytes) {
+  constexpr std::string_view before = " view: index ";
+  const std::string text = ' ' + std::string{halt};
+  const std::size_t start = text.rfind(before);
+  bool is_own = false;
+  for (const std::int64_t k : range{std::ssize(spread.parts())}) {
+    apse_region found{};
+    check(apse_dist_get_part(array, k, APSE_READ, &found));
+    const std::string part = to_string(read_region<N>(found, element_bytes).indices);
+    is_own = is_own || halt.ends_with(" for " + part) || halt.ends_with(" of " + part);
+  }
+  if (!is_own || start == std::string::npos || halt.find("global view") != std::string_view::npos)
+    return {};
+
+  point<N> index{};
+  char* next = const_cast<char*>(&text[start + before.size()]) - (N == 1 ? 1 : 0);
+  for (std::int64_t& coordinate : index.coordinates) coordinate = std::strtoll(next + 1, &next, 10);
+  if (!spread.indices().contains(index))
+    return ", a part of an array over " + to_string(spread.indices());
+  const bool is_write = halt.find("is written in") != std::string_view::npos;
+  return ", the part at that place with its halo. The element is on " +
+         to_string(spread.owner(index)) + ": use a global view" +
+         (is_write ? "" : ", or a wider halo");
+}
+
 template <class T, int N, usage kUsage>
 struct operand {
   using slice_type = apse::slice<T, N>;
@@ -43,30 +73,8 @@ struct operand {
             is_only_read ? apse_access{APSE_READ} : slice_type::access};
   }
 
-  /// What to add to the message of a view that has halted, if it is of one of this array's parts.
-  /// A kernel's view knows nothing of the other parts.
   [[nodiscard]] std::string owner_text(std::string_view halt) const {
-    constexpr std::string_view before = " view: index ";
-    const std::string text = ' ' + std::string{halt};
-    const std::size_t start = text.rfind(before);
-    const dist::domain<N>& spread = source->distributed_domain();
-    bool is_own = false;
-    for (std::size_t k = 0; k < spread.parts().size(); ++k)
-      is_own = is_own || halt.ends_with(" for " + to_string(source->part(k).domain())) ||
-               halt.ends_with(" of " + to_string(source->part(k).domain()));
-    if (!is_own || start == std::string::npos || halt.find("global view") != std::string_view::npos)
-      return {};
-
-    point<N> index{};
-    char* next = const_cast<char*>(&text[start + before.size()]) - (N == 1 ? 1 : 0);
-    for (std::int64_t& coordinate : index.coordinates)
-      coordinate = std::strtoll(next + 1, &next, 10);
-    if (!spread.indices().contains(index))
-      return ", a part of an array over " + to_string(spread.indices());
-    const bool is_write = halt.find("is written in") != std::string_view::npos;
-    return ", the part at that place with its halo. The element is on " +
-           to_string(spread.owner(index)) + ": use a global view" +
-           (is_write ? "" : ", or a wider halo");
+    return detail::owner_text(halt, source->raw(), source->distributed_domain(), sizeof(T));
   }
 };
 

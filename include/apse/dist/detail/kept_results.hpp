@@ -62,16 +62,16 @@ inline bool runs_only_at(const apse_layout* layout, std::span<const place> place
 inline namespace APSE_DETAIL_COMPILER {
 
 /// Queues a loop on the GPU where the task is, and adds its blocks' results to `kept`.
-template <class... R, class Walk, class Body>
-void reduce_and_keep(const apse::detail::loop_site& site, Walk walk, const Body& body,
+template <class... R, class Walk>
+void reduce_and_keep(const apse::detail::loop_site& site, Walk walk,
+                     const apse::detail::reducing_body<Walk, R...>& body,
                      std::type_identity_t<kept_results<R...>>& kept) {
   using apse::detail::output;
   const apse_shape shape = site.lay_out(walk, apse::detail::limits_of_reductions);
   const auto& results = kept.emplace_back(site.where(), shape);
-  apse::detail::launch_loop(
-      site, walk, shape, body,
-      output<apse::detail::accumulators<R...>>{results.data(), results.size()},
-      output<R>{nullptr, 0}...);
+  body.launch(site, walk, shape,
+              output<apse::detail::accumulators<R...>>{results.data(), results.size()},
+              output<R>{nullptr, 0}...);
 }
 
 }  // namespace APSE_DETAIL_COMPILER

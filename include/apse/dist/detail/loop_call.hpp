@@ -90,7 +90,109 @@ void refuse_references(const Body& body, const Closure& closure) {
   }
 }
 
+/// What a loop's function finds as its context, on the locale that has called it.
+struct loop_caller {
+  const void* closure = nullptr;
+  void* kept = nullptr;  ///< The loop's kept_results, if it may leave its results there.
+  std::exception_ptr thrown{};
+  apse_status status = APSE_OK;
+};
+
+/// What a loop holds while it runs the boxes of one part.
+class loop_part {
+ public:
+  using maker = std::unique_ptr<loop_part> (*)(const apse_loop_share&, const apse_loop_box&);
+
+  loop_part() = default;
+  loop_part(const loop_part&) = delete;
+  loop_part& operator=(const loop_part&) = delete;
+  virtual ~loop_part() = default;
+
+  /// `kept` is null, or as in loop_caller.
+  virtual void run(const apse_loop_box& box, void* kept) const = 0;
+};
+
+/// The part of loop_call::run() that is the same for all closures.
+template <class... R>
+[[gnu::noinline]] loop_results<R...> call_loop(apse_loop_info info, writer& args,
+                                               const void* closure, apse_append_info* append,
+                                               result_target target) {
+  for (const apse_loan& used : apse::detail::loans_in(args)) {
+    check(apse_wait_for_loans(used.first, used.bytes, used.access));
+    // The closure may use a local slice as it runs, and so must not run late.
+    if (used.first.place.sublocale >= APSE_HOST) info.flags |= APSE_DIST_OTHER_WORK;
+  }
+
+  kept_results<R...> kept;
+  loop_caller own{closure, runs_only_at(info.layout, target.on_one_card) ? &kept : nullptr};
+  info.args = args.bytes().data();
+  info.args_bytes = args.bytes().size();
+  info.context = &own;
+  info.result_bytes = loop_results<R...>::bytes;
+  apse_dist_slice array{};
+  if constexpr (sizeof...(R) > 0) {
+    using slot = typename loop_results<R...>::slot;
+    const auto has_halo = [](const apse_operand& each) {
+      return each.use == APSE_USE_PART_WITH_HALO;
+    };
+    if (target.arrays != nullptr &&
+        std::none_of(info.operands, info.operands + info.operand_count, has_halo))
+      array = target.arrays->for_loop(info.layout, sizeof(slot), alignof(slot));
+  }
+  info.results = array.array;
+  apse_loop_results results{};
+  const apse_status status = append != nullptr ? apse_dist_forall_append(&info, append)
+                                               : apse_dist_forall(&info, &results);
+  // If a request has failed, what the steps threw only follows from that.
+  if (own.thrown && status == own.status) std::rethrow_exception(own.thrown);
+  check(status);
+  return {results, std::move(kept), array};
+}
+
 inline namespace APSE_DETAIL_COMPILER {
+
+template <bool kChecks>
+void run_boxes(const apse_loop_share& share, loop_part::maker make) {
+  apse::detail::notice_global_views(share.boxes[0]->args, share.args_bytes);
+  const auto* const caller = static_cast<const loop_caller*>(share.context);
+  void* const kept =
+      caller != nullptr && share.box_count <= most_kept_boxes ? caller->kept : nullptr;
+  struct progress {
+    std::unique_ptr<loop_part> begun;
+    halo_watch<kChecks> halos{};
+    std::int64_t last_box = 0;
+  };
+  std::vector<progress> parts(static_cast<std::size_t>(share.part_count));
+  for (const std::int64_t k : range{share.box_count})
+    parts[static_cast<std::size_t>(share.boxes[k]->part)].last_box = k;
+  for (const std::int64_t k : range{share.box_count}) {
+    const apse_loop_box& box = *share.boxes[k];
+    check(apse_dist_enter(&share, k));
+    progress& part = parts[static_cast<std::size_t>(box.part)];
+    if (!part.begun) {
+      part.begun = make(share, box);
+      check(apse_dist_enter(&share, k));  // Behind whatever that has queued.
+      part.halos.save(box);
+    }
+    part.begun->run(box, kept);
+    if (k == part.last_box) part.halos.compare();
+  }
+}
+
+template <bool kChecks>
+[[gnu::noinline]] apse_status run_share(const apse_loop_share& share, loop_part::maker make) {
+  try {
+    run_boxes<kChecks>(share, make);
+    return APSE_OK;
+  } catch (...) {
+    const error failure = apse::detail::as_error(std::current_exception());
+    if (auto* const own = static_cast<loop_caller*>(share.context)) {
+      own->thrown = std::current_exception();
+      own->status = failure.status();
+    }
+    return apse_set_error(failure.status(), failure.what());
+  }
+}
 
 /// One kind of loop. At each part's place it calls `Steps::prepare(closure, box)` once, and then
 /// `Steps::run(prepared, box)` for each box. It is registered as its file is loaded. Steps that
@@ -115,49 +217,16 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
     } else if constexpr (sendable<Closure>) {
       args.write(closure);
     }
-    for (const apse_loan& used : apse::detail::loans_in(args)) {
-      check(apse_wait_for_loans(used.first, used.bytes, used.access));
-      // The closure may use a local slice as it runs, and so must not run late.
-      if (used.first.place.sublocale >= APSE_HOST) flags |= APSE_DIST_OTHER_WORK;
-    }
-
-    caller own{closure, runs_only_at(layout, target.on_one_card)};
     apse_loop_info info = APSE_LOOP_INFO_INIT;
     info.layout = layout;
     info.function = id();
-    info.args = args.bytes().data();
-    info.args_bytes = args.bytes().size();
-    info.context = &own;
     info.operands = operands.data();
     info.operand_count = std::ssize(operands);
-    info.result_bytes = loop_results<R...>::bytes;
     info.flags = flags;
-    apse_dist_slice array{};
-    if constexpr (sizeof...(R) > 0) {
-      using slot = typename loop_results<R...>::slot;
-      if (target.arrays != nullptr &&
-          std::ranges::count(operands, APSE_USE_PART_WITH_HALO, &apse_operand::use) == 0)
-        array = target.arrays->for_loop(layout, sizeof(slot), alignof(slot));
-    }
-    info.results = array.array;
-    apse_loop_results results{};
-    const apse_status status = append != nullptr ? apse_dist_forall_append(&info, append)
-                                                 : apse_dist_forall(&info, &results);
-    // If a request has failed, what the steps threw only follows from that.
-    if (own.thrown && status == own.status) std::rethrow_exception(own.thrown);
-    check(status);
-    return {results, std::move(own.kept), array};
+    return call_loop<R...>(info, args, std::addressof(closure), append, target);
   }
 
  private:
-  struct caller {
-    const Closure& closure;
-    bool may_keep = false;
-    kept_results<R...> kept{};
-    std::exception_ptr thrown{};
-    apse_status status = APSE_OK;
-  };
-
   using held_closure = std::conditional_t<is_plain || sendable<Closure>, Closure, const Closure&>;
 
   /// A part's copy of the closure, in which the global views are bound.
@@ -171,68 +240,39 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
     } else if constexpr (sendable<Closure>) {
       return in.read<Closure>();
     } else {
-      return static_cast<const caller*>(share.context)->closure;
+      return *static_cast<const Closure*>(static_cast<const loop_caller*>(share.context)->closure);
     }
   }
 
-  struct part {
+  class part final : public loop_part {
+   public:
     part(const apse_loop_share& share, const apse_loop_box& box)
-        : closure(closure_for(share, box)), prepared(Steps::prepare(closure, box)) {
-      if constexpr (!std::is_reference_v<held_closure> && !std::is_reference_v<decltype(prepared)>)
-        refuse_references(prepared, closure);
+        : closure_(closure_for(share, box)), prepared_(Steps::prepare(closure_, box)) {
+      if constexpr (!std::is_reference_v<held_closure> && !std::is_reference_v<decltype(prepared_)>)
+        refuse_references(prepared_, closure_);
     }
 
-    held_closure closure;
-    decltype(Steps::prepare(std::declval<const Closure&>(), apse_loop_box{})) prepared;
-    halo_watch<checks> halos{};
+    void run(const apse_loop_box& box, [[maybe_unused]] void* kept) const override {
+      if constexpr (sizeof...(R) > 0) {
+        Steps::run(prepared_, reducing_box<R...>{box, static_cast<kept_results<R...>*>(kept)});
+      } else {
+        Steps::run(prepared_, box);
+      }
+    }
+
+   private:
+    held_closure closure_;
+    decltype(Steps::prepare(std::declval<const Closure&>(), apse_loop_box{})) prepared_;
   };
 
-  static kept_results<R...>* kept_for(const apse_loop_share& share) {
-    auto* const own = static_cast<caller*>(share.context);
-    return own != nullptr && own->may_keep && share.box_count <= most_kept_boxes ? &own->kept
-                                                                                 : nullptr;
-  }
-
-  static void run_share(const apse_loop_share& share) {
-    apse::detail::notice_global_views(share.boxes[0]->args, share.args_bytes);
-    struct progress {
-      std::unique_ptr<part> begun;
-      std::int64_t last_box = 0;
-    };
-    std::vector<progress> parts(static_cast<std::size_t>(share.part_count));
-    for (const std::int64_t k : range{share.box_count})
-      parts[static_cast<std::size_t>(share.boxes[k]->part)].last_box = k;
-    for (const std::int64_t k : range{share.box_count}) {
-      const apse_loop_box& box = *share.boxes[k];
-      check(apse_dist_enter(&share, k));
-      auto& [own, last_box] = parts[static_cast<std::size_t>(box.part)];
-      if (!own) {
-        own = std::make_unique<part>(share, box);
-        check(apse_dist_enter(&share, k));  // Behind whatever that has queued.
-        own->halos.save(box);
-      }
-      if constexpr (sizeof...(R) > 0) {
-        Steps::run(own->prepared, reducing_box<R...>{box, kept_for(share)});
-      } else {
-        Steps::run(own->prepared, box);
-      }
-      if (k == last_box) own->halos.compare();
-    }
+  // With make_unique(), each loop would compile a unique_ptr of its own.
+  static std::unique_ptr<loop_part> make_part(const apse_loop_share& share,
+                                              const apse_loop_box& box) {
+    return std::unique_ptr<loop_part>{new part{share, box}};
   }
 
   static apse_status serve(const void* args, std::size_t /*bytes*/, apse_bytes* /*result*/) {
-    const auto& share = *static_cast<const apse_loop_share*>(args);
-    try {
-      run_share(share);
-      return APSE_OK;
-    } catch (...) {
-      const error failure = apse::detail::as_error(std::current_exception());
-      if (auto* const own = static_cast<caller*>(share.context)) {
-        own->thrown = std::current_exception();
-        own->status = failure.status();
-      }
-      return apse_set_error(failure.status(), failure.what());
-    }
+    return run_share<checks>(*static_cast<const apse_loop_share*>(args), make_part);
   }
 
   static apse_function id() {

@@ -94,7 +94,7 @@ struct part_walk : Walk {
   static constexpr bool may_halt = true;
   static constexpr int most_threads = Walk::usual_block_size;
 
-  static part_walk of(const apse_loop_box& box) {
+  [[gnu::noinline]] static part_walk of(const apse_loop_box& box) {
     const apse::domain<N> indices = read_ranges<N>(box.indices);
     part_walk walk{Walk{indices}, gaps<N>{box}};
     walk.is_simple = box.has_simple_views != 0 && !walk.skip.any();
@@ -141,9 +141,9 @@ struct part_walk : Walk {
 inline namespace APSE_DETAIL_COMPILER {
 
 /// Runs the kernel of a box that loop_call has given to a loop with reducers.
-template <class... R, class Walk, class Body>
+template <class... R, class Walk>
 void reduce_box(const apse_loop_box& box, const apse::detail::loop_site& site, const Walk& walk,
-                const Body& body) {
+                const apse::detail::reducing_body<Walk, R...>& body) {
   if (kept_results<R...>* const kept = static_cast<const reducing_box<R...>&>(box).kept)
     return reduce_and_keep<R...>(site, walk, body, *kept);
   const auto target = [host = site.where().host()]<class T>(T* address) {
