@@ -18,6 +18,7 @@ apse_kernels(nqueens_search nqueens/search.cpp)
 target_link_libraries(nqueens_search PUBLIC Apse::apse)
 add_executable(nqueens nqueens/main.cpp)
 target_link_libraries(nqueens PRIVATE nqueens_search apse_program nlohmann_json::nlohmann_json)
+apse_unoptimised(nqueens)
 
 foreach(example hello loop loop-c nqueens)
   apse_usage_tests(${example})

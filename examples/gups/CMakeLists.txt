@@ -6,6 +6,7 @@ target_link_libraries(apse_gups PUBLIC Apse::apse)
 
 add_executable(gups main.cpp)
 target_link_libraries(gups PRIVATE apse_gups apse_program nlohmann_json::nlohmann_json)
+apse_unoptimised(gups)
 
 apse_usage_tests(gups --log-size 10)
 # tests/remote runs it as a job of several locales.

@@ -1,6 +1,7 @@
 add_library(apse_sweeps STATIC sweeps.cpp)
 target_include_directories(apse_sweeps PUBLIC ..)
 target_link_libraries(apse_sweeps PUBLIC Apse::apse PRIVATE apse_program nlohmann_json::nlohmann_json)
+apse_unoptimised(apse_sweeps)
 
 add_executable(stream)
 apse_kernels(stream ../stream/stream.cpp)
