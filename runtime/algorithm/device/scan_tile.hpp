@@ -53,54 +53,103 @@ __device__ Value carry_into(std::uint32_t tile, ScanStep::Notice* notices, Value
   return carry;
 }
 
+/// Narrow elements move four bytes at a time.
+template <class Word>
+struct alignas(sizeof(Word) == 8 ? 8 : 4) Pack {
+  static constexpr std::uint32_t kSize = sizeof(Word) == 8 ? 1 : 4 / sizeof(Word);
+  Word words[kSize];
+};
+
+/// The shared memory through which a tile's elements pass.
+template <class Word>
+struct ScanTile {
+  static constexpr std::uint32_t kThreads = ScanStep::kThreads;
+  static constexpr std::uint32_t kSize = kThreads * ScanStep::items_per_thread(sizeof(Word));
+  static constexpr std::uint32_t kPacks = kSize / kThreads / Pack<Word>::kSize;  ///< Of a thread.
+
+  __device__ void load(const Word* src, std::uint32_t length, Word padding) {
+    if (!moves_in_packs(src, length)) {
+#pragma unroll kPacks
+      for (std::uint32_t at = threadIdx.x; at < kSize; at += kThreads)
+        element(at) = at < length ? src[at] : padding;
+      return;
+    }
+    const auto* const own = reinterpret_cast<const Pack<Word>*>(src) + threadIdx.x;
+    Pack<Word> loaded[kPacks];
+#pragma unroll
+    for (std::uint32_t i = 0; i < kPacks; ++i)
+      loaded[i] = has_pack(i, length) ? own[i * kThreads] : Pack<Word>{{padding}};
+#pragma unroll
+    for (std::uint32_t i = 0; i < kPacks; ++i) packs[i * kThreads + threadIdx.x] = loaded[i];
+  }
+
+  __device__ void store(Word* dst, std::uint32_t length) {
+    if (!moves_in_packs(dst, length)) {
+#pragma unroll 4
+      for (std::uint32_t at = threadIdx.x; at < length; at += kThreads) dst[at] = element(at);
+      return;
+    }
+    auto* const own = reinterpret_cast<Pack<Word>*>(dst) + threadIdx.x;
+#pragma unroll
+    for (std::uint32_t i = 0; i < kPacks; ++i) {
+      if (has_pack(i, length)) own[i * kThreads] = packs[i * kThreads + threadIdx.x];
+    }
+  }
+
+  Pack<Word> packs[kThreads * kPacks];
+
+ private:
+  __device__ static bool moves_in_packs(const Word* first, std::uint32_t length) {
+    return Pack<Word>::kSize == 1 ||
+           (length == kSize && reinterpret_cast<Address>(first) % sizeof(Pack<Word>) == 0);
+  }
+  __device__ static bool has_pack(std::uint32_t i, std::uint32_t length) {
+    return Pack<Word>::kSize > 1 || i * kThreads + threadIdx.x < length;
+  }
+  __device__ Word& element(std::uint32_t at) {
+    return packs[at / Pack<Word>::kSize].words[at % Pack<Word>::kSize];
+  }
+};
+
 template <class Word>
 __device__ void scan_tile(const ScanStep& step) {
-  constexpr std::uint32_t kThreads = ScanStep::kThreads;
-  constexpr std::uint32_t kItems = ScanStep::items_per_thread(sizeof(Word));
-  constexpr std::uint32_t kTile = kThreads * kItems;
-  __shared__ Word elements[kTile];
+  using Tile = ScanTile<Word>;
+  __shared__ Tile elements;
 
   const std::uint32_t tile = take_tile(array_at<std::uint32_t>(step.notices));
-  const std::uint64_t first = std::uint64_t{tile} * kTile;
-  const std::uint32_t length = length_of_tile(step.count - first, kTile);
-  const Word* const src = array_at<Word>(step.src) + first + threadIdx.x;
-  Word loaded[kItems];
-#pragma unroll
-  for (std::uint32_t i = 0; i < kItems; ++i) {
-    const bool exists = i * kThreads + threadIdx.x < length;
-    loaded[i] = exists ? src[i * kThreads] : static_cast<Word>(step.op.identity);
-  }
-#pragma unroll
-  for (std::uint32_t i = 0; i < kItems; ++i) elements[i * kThreads + threadIdx.x] = loaded[i];
+  const std::uint64_t first = std::uint64_t{tile} * Tile::kSize;
+  const std::uint32_t length = length_of_tile(step.count - first, Tile::kSize);
+  elements.load(array_at<Word>(step.src) + first, length, static_cast<Word>(step.op.identity));
   __syncthreads();
 
   with_operator<Word>(step.op, [&](auto combine) {
-    Word* const run = elements + threadIdx.x * kItems;
+    Pack<Word>* const run = elements.packs + threadIdx.x * Tile::kPacks;
     const auto identity = identity_of<Word>(step.op, combine);
     auto total = identity;
 #pragma unroll 7
-    for (std::uint32_t i = 0; i < kItems; ++i) total = combine(total, combine.lift(run[i], 0));
-    auto before = block_scan<kThreads>(total, identity, combine, total);
+    for (std::uint32_t i = 0; i < Tile::kPacks; ++i) {
+      const Pack<Word> pack = run[i];
+      for (const Word word : pack.words) total = combine(total, combine.lift(word, 0));
+    }
+    auto before = block_scan<Tile::kThreads>(total, identity, combine, total);
     if (gridDim.x > 1) {
       auto* const notices = array_at<ScanStep::Notice>(step.notices) + 1;
       before = combine(carry_into<Word>(tile, notices, total, identity, combine), before);
     }
     before = combine(combine.lift(static_cast<Word>(step.start), 0), before);
 #pragma unroll 7
-    for (std::uint32_t i = 0; i < kItems; ++i) {
-      const auto after = combine(before, combine.lift(run[i], 0));
-      run[i] = combine.lower(step.is_exclusive ? before : after);
-      before = after;
+    for (std::uint32_t i = 0; i < Tile::kPacks; ++i) {
+      Pack<Word> pack = run[i];
+      for (Word& word : pack.words) {
+        const auto after = combine(before, combine.lift(word, 0));
+        word = combine.lower(step.is_exclusive ? before : after);
+        before = after;
+      }
+      run[i] = pack;
     }
   });
   __syncthreads();
-
-  Word* const dst = array_at<Word>(step.dst) + first + threadIdx.x;
-#pragma unroll
-  for (std::uint32_t i = 0; i < kItems; ++i) {
-    const std::uint32_t at = i * kThreads + threadIdx.x;
-    if (at < length) dst[i * kThreads] = elements[at];
-  }
+  elements.store(array_at<Word>(step.dst) + first, length);
 }
 
 }  // namespace apse::impl::device
