@@ -9,7 +9,6 @@
 #include <mutex>
 #include <vector>
 
-#include "base/spin.hpp"
 #include "base/thread.hpp"
 
 namespace apse::impl {
@@ -41,17 +40,24 @@ class Workers {
  private:
   struct Loop;
 
-  void help();
-  /// Null if none has work left.
-  Loop* join_a_loop();
+  /// The loop that one helper may be reading, whose caller waits for that to end.
+  struct alignas(64) InUse {
+    std::atomic<Loop*> loop{nullptr};
+  };
+
+  /// Returns its slot, or null if there is none.
+  std::atomic<Loop*>* post(Loop& loop);
+  void help(std::size_t thread);
+  void help_with_all(std::size_t thread);
 
   const int threads_;
   const std::function<void()> on_start_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  SpinLock loops_lock_;  ///< All helpers come at once, and a mutex would put most to sleep.
-  std::vector<Loop*> loops_;
+  // All helpers come at once, so they write nothing that another helper reads.
+  std::vector<std::atomic<Loop*>> posted_;
+  std::vector<InUse> in_use_;
   std::atomic<std::uint64_t> loops_posted_{0};
+  alignas(64) std::mutex mutex_;
+  std::condition_variable wake_;
   bool stopping_ = false;
   std::deque<Thread> helpers_;  ///< Last, so that they are joined first.
 };
