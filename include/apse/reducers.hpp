@@ -187,11 +187,10 @@ class located {
       is_worse |= Order::precedes(value_, value);
       if (is_worse) return;
     }
+#else
+    if (Order::precedes(value_, value)) return;
 #endif
     const bool loses = Order::beats(value_, value);
-#ifndef APSE_DETAIL_ON_DEVICE
-    if (loses) return;
-#endif
     const bool beats = Order::beats(value, value_);
     bool wins = false;
     for (int d = N - 1; d >= 0; --d) wins = index[d] == index_[d] ? wins : index[d] < index_[d];

@@ -32,19 +32,24 @@ class HostFold {
     Carries carries{identity_};
     if (pieces.count() > 1) fold_pieces(workers, pieces, carries);
     pieces.run(workers, [&](std::uint64_t piece, std::uint64_t first, std::uint64_t last) {
-      Word* const dst = array_at<Word>(step.dst);
-      Value before = combine_(combine_.lift(static_cast<Word>(step.start), 0), carries[piece]);
-      for (std::uint64_t i = first; i < last; ++i) {
-        const Value after = combine_(before, combine_.lift(src_[i], i));
-        dst[i] = combine_.lower(step.is_exclusive ? before : after);
-        before = after;
-      }
+      const HostFold own = *this;  // A store of a byte might change anything but a copy.
+      own.scan_range(step, first, last, carries[piece]);
     });
   }
 
  private:
   using Carries = std::array<Value, Pieces::kMost>;
   static constexpr std::size_t kLanes = 16;
+
+  void scan_range(const ScanStep step, std::uint64_t first, std::uint64_t last, Value carry) const {
+    Word* const dst = array_at<Word>(step.dst);
+    Value before = combine_(combine_.lift(static_cast<Word>(step.start), 0), carry);
+    for (std::uint64_t i = first; i < last; ++i) {
+      const Value after = combine_(before, combine_.lift(src_[i], i));
+      dst[i] = combine_.lower(step.is_exclusive ? before : after);
+      before = after;
+    }
+  }
 
   /// Returns the result of all pieces, and gives each the result of those before it.
   Value fold_pieces(Workers& workers, const Pieces& pieces, Carries& carries) const {

@@ -25,27 +25,28 @@ void move_element(Address dst, std::uint64_t to, Address src, std::uint64_t from
 }
 
 template <class Word>
+std::uint32_t digit_at(const SortStep& step, std::uint64_t i) {
+  return step.digit_of(step.order.key_of(array_at<Word>(step.src.keys)[i]));
+}
+
+template <class Word>
 void sort_by_digit(Workers& workers, const SortStep& step) {
-  const auto digit_at = [step](std::uint64_t i) {
-    return step.digit_of(step.order.key_of(array_at<Word>(step.src.keys)[i]));
-  };
   const Pieces pieces{step.count};
   std::vector<DigitCounts> by_piece(pieces.count());
   pieces.run(workers, [&](std::uint64_t piece, std::uint64_t first, std::uint64_t last) {
     DigitCounts counts{};
-    for (std::uint64_t i = first; i < last; ++i) ++counts[digit_at(i)];
+    for (std::uint64_t i = first; i < last; ++i) ++counts[digit_at<Word>(step, i)];
     by_piece[piece] = counts;
   });
   place_digits(by_piece);
   pieces.run(workers, [&](std::uint64_t piece, std::uint64_t first, std::uint64_t last) {
+    const SortStep own = step;  // A store might change anything but a copy.
     DigitCounts next = by_piece[piece];
     for (std::uint64_t i = first; i < last; ++i) {
-      const std::uint64_t to = next[digit_at(i)]++;
-      move_element<Word>(step.dst.keys, to, step.src.keys, i);
-      if (step.value_bytes == 4)
-        move_element<std::uint32_t>(step.dst.values, to, step.src.values, i);
-      if (step.value_bytes == 8)
-        move_element<std::uint64_t>(step.dst.values, to, step.src.values, i);
+      const std::uint64_t to = next[digit_at<Word>(own, i)]++;
+      move_element<Word>(own.dst.keys, to, own.src.keys, i);
+      if (own.value_bytes == 4) move_element<std::uint32_t>(own.dst.values, to, own.src.values, i);
+      if (own.value_bytes == 8) move_element<std::uint64_t>(own.dst.values, to, own.src.values, i);
     }
   });
 }

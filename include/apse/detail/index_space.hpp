@@ -102,19 +102,25 @@ class index_space {
   [[gnu::flatten, gnu::noinline]] bool run_quickly(std::uint64_t begin, std::uint64_t end,
                                                    const Body& original,
                                                    Accumulators& accumulators) const {
-    if (checks_on_cpu() != kUsual || !skips_sources() || !indices_[N - 1].is_dense()) return false;
+    if (checks_on_cpu() != kUsual || !skips_sources()) return false;
     constexpr bool cheap_to_copy =
         std::is_trivially_copy_constructible_v<Body> && sizeof(Body) <= 1024;
     const std::conditional_t<cheap_to_copy, const Body, const Body&> body = original;
     Accumulators local = accumulators;
+    const std::int64_t stride = indices_[N - 1].stride();
     for (std::uint64_t row = row_of(begin); begin < end; ++row) {
       const std::uint64_t column = begin - row * width();
-      const std::uint64_t count = std::min(width() - column, end - begin);
-      point<N> index = at(row, column);
-      const std::int64_t last = index[N - 1] + static_cast<std::int64_t>(count);
-      local.call(body, index);
-      while (++index[N - 1] < last) local.call(body, index);
+      std::uint64_t count = std::min(width() - column, end - begin);
       begin += count;
+      point<N> index = at(row, column);
+      // One call serves for a row's first point, and for all points of a row with a stride.
+      for (;; index[N - 1] += stride) {
+        local.call(body, index);
+        if (stride == 1 || --count == 0) break;
+      }
+      if (stride != 1) continue;
+      const std::int64_t last = index[N - 1] + static_cast<std::int64_t>(count);
+      while (++index[N - 1] < last) local.call(body, index);
     }
     accumulators = local;
     return true;
