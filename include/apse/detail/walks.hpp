@@ -220,10 +220,12 @@ struct sweep_walk : walk<N> {
   static constexpr std::uint64_t longest_line = 64;
 
   /// Each block's result costs a write across the link, so only a long loop fills the GPU.
-  static std::uint64_t usual_blocks(std::uint64_t blocks, const grid_hints& hints) {
+  [[nodiscard]] std::uint64_t usual_blocks(std::uint64_t blocks, const grid_hints& hints) const {
     const std::uint64_t units = hints.compute_units;
     const std::uint64_t load = blocks / units;
-    if (load >= 64) return units * (load >= 2048 ? 16 : 8);
+    // On short lines a thread has few loads in flight, so it takes more threads.
+    const bool has_short_lines = N > 1 && space.extent(0) < 4;
+    if (load >= (has_short_lines ? 16 : 64)) return units * (load >= 2048 ? 16 : 8);
     // Rounds in multiples of 4 leave the unrolled loop no remainder.
     return load < 4 ? std::min(blocks, units) : divide_up(blocks, 4 * divide_up(blocks, 4 * units));
   }
