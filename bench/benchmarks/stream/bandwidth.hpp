@@ -10,13 +10,13 @@
 namespace bench::stream {
 
 /// In GB/s. `run` moves that many doubles to or from memory, and waits.
-inline Row bandwidth_row(std::string name, std::int64_t doubles, std::function<void()> run) {
-  return {std::move(name), [doubles, run = std::move(run)] {
-            constexpr int kCalls = 10;
+inline Row bandwidth_row(std::string name, std::int64_t doubles, std::function<void()> run,
+                         std::int64_t calls = 10) {
+  return {std::move(name), [doubles, calls, run = std::move(run)] {
             run();
             const auto start = Clock::now();
-            for (int call = 0; call < kCalls; ++call) run();
-            return static_cast<double>(doubles) * sizeof(double) * kCalls / seconds_since(start) /
+            for (std::int64_t call = 0; call < calls; ++call) run();
+            return static_cast<double>(doubles * calls) * sizeof(double) / seconds_since(start) /
                    1e9;
           }};
 }
