@@ -18,5 +18,11 @@ if(APSE_HAS_DLPACK)
 endif()
 
 apse_backend_tests(arrays apse-array-tests 4)
+foreach(backend IN LISTS APSE_TEST_BACKENDS)
+  foreach(sublocales 1 3 8)
+    apse_test(arrays.properties.${backend}.${sublocales} apse-array-tests APSE_BACKEND=${backend}
+              APSE_SUBLOCALES=${sublocales} GTEST_FILTER=DistProperties.*)
+  endforeach()
+endforeach()
 apse_test(arrays.cpu.without_peers apse-array-tests APSE_BACKEND=cpu APSE_SUBLOCALES=3 APSE_PEER_ACCESS=0
           GTEST_FILTER=DistGraphs.*:DistProperties.*:DistTeams.*:GlobalRequests.*)

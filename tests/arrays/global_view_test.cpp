@@ -13,6 +13,26 @@ TEST_F(GlobalViews, AKernelReachesAnyElement) {
   EXPECT_EQ(contents(b), (Numbers{4, 3, 2, 1, 0}));
 }
 
+void turn_axes(const dist::domain<3>& points, dist::global_view<Index, 3> to,
+               dist::global_view<const Index, 3> from) {
+  forall(points, [=] {
+    return [=] APSE_KERNEL(Index i, Index j, Index k) { to(k, i, j) = from(i, j, k); };
+  });
+}
+
+TEST_F(GlobalViews, ThoseOfThreeDimensionsReachAnyElementToo) {
+  const dist::domain<3> points = dist::block(domain<3>{2, 3, 2}, all_gpus());
+  dist::array<Index, 3> a(points, uninitialized);
+  a = slice_of(Serial<3>{points.indices(), 0});
+  const domain<3> turned{2, 2, 3};
+  for (const dist::domain<3>& layout :
+       {dist::block(turned, all_gpus()), dist::cyclic(turned, all_gpus())}) {
+    dist::array<Index, 3> b(layout);
+    turn_axes(points, b.global(), a.global());
+    EXPECT_EQ(contents(b), (Numbers{0, 2, 4, 6, 8, 10, 1, 3, 5, 7, 9, 11}));
+  }
+}
+
 struct Pair {
   int low;
   float high;

@@ -171,5 +171,21 @@ TEST_F(Layouts, PlansGrowWithTheCopiesAndNotWithThePairsOfParts) {
   EXPECT_EQ(halos, 2 * count - 2);
 }
 
+// Likewise.
+TEST_F(Layouts, LoopsRunOnVeryManyParts) {
+  if (apse_active_backend() != APSE_BACKEND_CPU) GTEST_SKIP() << "g++ has built its kernels";
+  using Index = std::int64_t;
+  const Index count = is_slow_run() || locale_count() > 1 ? 4000 : 100'000;
+  const dist::domain<1> points =
+      dist::block(count, std::vector(static_cast<std::size_t>(count), here().gpu(0)));
+  dist::array<Index> from(points, dist::halo{1});
+  dist::array<Index> to(points);
+  forall(points, [v = from.global(), count] { return [=](Index i) { v[count - 1 - i] = i; }; });
+  forall(points.interior(1), views(to, with_halo(from)), [](view<Index> v, view<const Index> u) {
+    return [=](Index i) { v[i] = u[i - 1] - u[i + 1]; };
+  });
+  EXPECT_EQ(reduce(op::sum, to), 2 * (count - 2));
+}
+
 }  // namespace
 }  // namespace apse::test

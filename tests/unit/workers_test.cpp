@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <latch>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 namespace apse::test {
@@ -35,6 +36,22 @@ TEST(Workers, TakeOverTheShareOfOneThatIsHeldUp) {
     first == 0 ? others_done.wait() : others_done.count_down();
   });
   EXPECT_TRUE(others_done.try_wait());
+}
+
+TEST(Workers, RunNestedLoopsForMoreCallersThanGetHelp) {
+  constexpr int kCallers = 20;
+  impl::Workers team{2};
+  std::latch all_running{kCallers};
+  std::atomic<std::uint64_t> done{0};
+  const auto inner = [&](std::uint64_t first, std::uint64_t last) { done += last - first; };
+  const auto outer = [&](std::uint64_t first, std::uint64_t /*last*/) {
+    if (first == 0) all_running.arrive_and_wait();
+    team.run(100, inner);
+  };
+  std::vector<std::jthread> callers(kCallers);
+  for (std::jthread& caller : callers) caller = std::jthread{[&] { team.run(3, outer); }};
+  callers.clear();
+  EXPECT_EQ(done, kCallers * 3U * 100U);
 }
 
 TEST(Workers, RethrowAndThenRunTheNextLoop) {
