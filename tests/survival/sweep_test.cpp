@@ -26,8 +26,9 @@ std::vector<Fault> general_faults() {
   return {Fault::once, Fault::no_memory};
 }
 
-/// A sanitizer makes each run dear, and the more so in two processes.
+/// A GPU or a sanitizer makes each run dear, and the more so in two processes.
 std::uint64_t usual_step(bool has_two_locales) {
+  if (!is_cpu_chosen()) return 9;
 #ifdef __SANITIZE_THREAD__
   return has_two_locales ? 29 : 5;
 #else
