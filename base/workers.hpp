@@ -52,7 +52,7 @@ class Workers {
 
   const int threads_;
   const std::function<void()> on_start_;
-  // All helpers come at once, so they write nothing that another helper reads.
+  // All helpers come at once, so joining a loop writes nothing that another helper reads.
   std::vector<std::atomic<Loop*>> posted_;
   std::vector<InUse> in_use_;
   std::atomic<std::uint64_t> loops_posted_{0};

@@ -47,7 +47,8 @@ function(apse_merged_kernels target)
 endfunction()
 
 # apse_unoptimised(<target>): for code whose speed matters to no one. Of the copies of an inline
-# function the linker keeps the first, so link it after what does matter.
+# function the linker keeps the first, so link it after what does matter. A program's own objects come
+# first, so they must not use the arrays and loops of its libraries.
 function(apse_unoptimised target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O0>)
 endfunction()

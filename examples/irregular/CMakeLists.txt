@@ -66,7 +66,6 @@ if(NOT APSE_HAS_HDF5)
 endif()
 add_executable(particles main/particles.cpp)
 target_link_libraries(particles PRIVATE apse_irregular apse_irregular_report Apse::checkpoint)
-apse_unoptimised(particles)
 
 apse_usage_tests(particles --count 10)
 apse_program_test(particles.RefusesAnotherKindOfFile RUN particles --checkpoint ${matrix} EXIT 1 PRINTS small.mtx)

@@ -5,7 +5,6 @@ target_link_libraries(pfsp_search PUBLIC Apse::apse fmt::fmt)
 
 add_executable(pfsp main.cpp)
 target_link_libraries(pfsp PRIVATE pfsp_search apse_program nlohmann_json::nlohmann_json)
-apse_unoptimised(pfsp)
 
 apse_usage_tests(pfsp --instance ta002)
 # tests/search has the file layouts, and runs it as a job of several locales.

@@ -6,7 +6,6 @@ target_link_libraries(apse_pixel_chain PUBLIC Apse::flow)
 
 add_executable(pixels main.cpp)
 target_link_libraries(pixels PRIVATE apse_pixel_chain apse_program nlohmann_json::nlohmann_json)
-apse_unoptimised(pixels)
 
 set(event_0 digis=87734 kept=82100 clusters=29062 hits=26068 w=1365109 s=ea995e6affcdabef)
 set(events_0_9 digis=713572 kept=669012 clusters=236781 hits=212206 w=11163247 s=903096b8155b3acc)

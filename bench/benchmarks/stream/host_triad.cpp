@@ -17,7 +17,7 @@
 namespace bench::stream {
 namespace {
 
-/// A shorter one times the hand-over to a stream's thread, of which OpenMP has none.
+/// A loop of fewer elements times the hand-over to a stream's thread, of which OpenMP has none.
 [[maybe_unused]] constexpr std::int64_t kLongLoop = 1 << 18;
 
 void triad_by_forall(apse::view<double> a, apse::view<const double> b, apse::view<const double> c) {
