@@ -27,6 +27,24 @@ TEST_F(Expressions, LocalArraysComputeWhereTheDestinationLives) {
   EXPECT_EQ(contents(far), (Reals{3, 7, 9, 11, 13}));
 }
 
+TEST_F(Expressions, AtTheirOwnGpuTheyAreOneKernelUnlessTheyOverlap) {
+  on(here().gpu(0), [] {
+    array<std::int64_t> x{1, 2, 3, 4};
+    const array<std::int64_t> y(8, 10);
+    const counts before = counters(here());
+    x += 2 * y[range{8}.by(2)];
+    EXPECT_EQ((counters(here()) - before).launches, 1U);
+    EXPECT_EQ(contents(x), (Numbers{21, 22, 23, 24}));
+    x[range{1, 4}] = x[range{3}] + 100;
+    EXPECT_EQ(contents(x), (Numbers{21, 121, 122, 123}));
+
+    array<std::int64_t, 2> square(domain{2, 2}, 0);
+    square[domain{1, 2}].fill(1);
+    square += 2 * square[all].transposed();
+    EXPECT_EQ(contents(square), (Numbers{3, 1, 2, 0}));
+  });
+}
+
 TEST_F(Expressions, FunctionsComparisonsAndSelectionsFollowTheLanguage) {
   dist::array<int> a(dist::cyclic(5, some_gpus(3)));
   a = array<int>{-2, 0, 3, 4, 9};

@@ -55,6 +55,47 @@ class operand_collector {
   std::optional<std::size_t> first_distributed_;
 };
 
+/// Likewise, as the regions of one kernel. That needs no plan if they are all local slices of one
+/// shape on the GPU where the task is, and no element is written that another iteration reads.
+template <int N>
+class regions_here {
+ public:
+  /// The destination comes first.
+  template <class T>
+  void operator()(const apse::slice<T, N>& elements) {
+    const region<N>& own = elements.region_;
+    if (regions_.empty()) written_ = own;
+    const bool is_the_same = own.first.addr == written_.first.addr &&
+                             own.pitches == written_.pitches &&
+                             own.element_bytes == written_.element_bytes;
+    suit_ = suit_ && here_ == own.first.place && own.indices.shape() == written_.indices.shape() &&
+            (is_the_same || !own.may_overlap(written_));
+    if (!suit_) return;
+    own.wait_for_loans(elements.access);
+    regions_.push_back(write_region(own));
+  }
+  /// A distributed slice or scalar.
+  template <class Other>
+  void operator()(const Other& /*elements*/) {
+    suit_ = false;
+  }
+
+  /// Nothing if they need a plan.
+  [[nodiscard]] std::optional<apse_loop_box> box() const {
+    if (!suit_) return std::nullopt;
+    apse_loop_box all{};
+    write_ranges(written_.indices, all.indices);
+    all.regions = regions_.data();
+    return all;
+  }
+
+ private:
+  place here_ = here();
+  bool suit_ = here_.is_gpu();
+  region<N> written_;
+  std::vector<apse_region> regions_;
+};
+
 /// Whether an array may be collective. The runtime then has to see even a call that is empty or
 /// wrong, so that all ranks get the same answer.
 template <class T, int N>
@@ -222,10 +263,16 @@ struct evaluate_parts {
 template <class Destination, class Tree>
 void evaluate_into(const Destination& destination, const Tree& tree) {
   constexpr int rank = Destination::rank;
+  using work = assignment<typename Destination::value_type, rank, Tree>;
+  if constexpr (requires { destination.region_; }) {
+    regions_here<rank> local;
+    local(destination);
+    tree.visit(local);
+    if (const std::optional box = local.box()) return evaluate_parts<rank>::run(work{tree}, *box);
+  }
   operand_collector arrays;
   arrays(destination);
   tree.visit(arrays);
-  using work = assignment<typename Destination::value_type, rank, Tree>;
   loop_call<evaluate_parts<rank>, work>::run(
       arrays.layout_of_first().get(), arrays.operands(),
       APSE_DIST_EACH_REPLICA | value_flags<typename Destination::value_type>, work{tree});
