@@ -7,6 +7,8 @@
 #include <atomic>
 #include <cub/util_allocator.cuh>
 #include <memory>
+#include <mutex>
+#include <shared_mutex>
 
 #include "benchmarks/pixels/launcher.hpp"
 #include "pixels/chain.hpp"
@@ -32,15 +34,31 @@ struct Event {
   vendor::PinnedMemory first_of_module;
 };
 
-/// Powers of two from 256 bytes to 1 GiB, and no limit: once warm, it never calls cudaMalloc.
-std::shared_ptr<cub::CachingDeviceAllocator> make_allocator() {
-  return std::make_shared<cub::CachingDeviceAllocator>(2, 8, 30);
-}
+/// CUB offers a freed block to other threads before it records the block's event. So where threads
+/// share an allocator, none may allocate while another frees.
+class Allocator {
+ public:
+  void* allocate(int card, std::size_t bytes, vendor::StreamHandle stream) {
+    const std::lock_guard lock{mutex_};
+    void* block = nullptr;
+    vendor::check(blocks_.DeviceAllocate(card, &block, bytes, stream));
+    return block;
+  }
+  void free(int card, void* block) {
+    const std::shared_lock lock{mutex_};
+    static_cast<void>(blocks_.DeviceFree(card, block));
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  /// Powers of two from 256 bytes to 1 GiB, and no limit: once warm, it never calls cudaMalloc.
+  cub::CachingDeviceAllocator blocks_{2, 8, 30};
+};
 
 /// What one thread keeps from event to event.
 struct Worker {
   vendor::Stream stream;
-  std::shared_ptr<cub::CachingDeviceAllocator> allocator;
+  std::shared_ptr<Allocator> allocator;
   Launcher before_wait;
   Launcher after_wait;
   vendor::PinnedMemory hit_count = vendor::allocate_pinned(sizeof(std::int32_t));
@@ -53,7 +71,7 @@ class Chain {
       : gpu_{gpu},
         launches_{launches},
         card_{vendor::use_card_of(gpu)},
-        shared_{allocators == Allocators::one ? make_allocator() : nullptr} {
+        shared_{allocators == Allocators::one ? std::make_shared<Allocator>() : nullptr} {
     for (const Digis& each : sample) {
       events_.push_back(
           {each.all.size(), Event::copy_of(each.all), Event::copy_of(each.first_of_module)});
@@ -65,7 +83,7 @@ class Chain {
       vendor::Stream stream = vendor::make_stream(gpu_);
       const vendor::StreamHandle handle = stream.get();
       workers_.push_back({std::move(stream),
-                          shared_ ? shared_ : make_allocator(),
+                          shared_ ? shared_ : std::make_shared<Allocator>(),
                           {handle, launches_},
                           {handle, launches_}});
     }
@@ -90,16 +108,15 @@ class Chain {
 
  private:
   struct GiveBack {
-    cub::CachingDeviceAllocator* allocator;
+    Allocator* allocator;
     int card;
-    void operator()(void* block) const { static_cast<void>(allocator->DeviceFree(card, block)); }
+    void operator()(void* block) const { allocator->free(card, block); }
   };
 
   template <class T>
   std::unique_ptr<T, GiveBack> take(std::int64_t count, const Worker& own) const {
-    void* block = nullptr;
-    vendor::check(own.allocator->DeviceAllocate(
-        card_, &block, static_cast<std::size_t>(count) * sizeof(T), own.stream.get()));
+    void* const block = own.allocator->allocate(card_, static_cast<std::size_t>(count) * sizeof(T),
+                                                own.stream.get());
     return {static_cast<T*>(block), {own.allocator.get(), card_}};
   }
 
@@ -147,7 +164,7 @@ class Chain {
   apse::place gpu_;
   Launches launches_;
   int card_;
-  std::shared_ptr<cub::CachingDeviceAllocator> shared_;  ///< Null if each worker has its own.
+  std::shared_ptr<Allocator> shared_;  ///< Null if each worker has its own.
   std::vector<Event> events_;
   std::vector<Worker> workers_;
 };
