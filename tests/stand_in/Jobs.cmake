@@ -8,13 +8,14 @@ target_link_libraries(apse_cuda_aware_mpi PRIVATE apse_stand_in apse_mpi)
 
 # stand_in_job(<name> <regex> <VARIABLE=value>...), where a value may name $RANK.
 function(stand_in_job name prints)
+  # A launcher may put the folder of the real driver first, so each rank sets the path again.
+  set(driver LD_LIBRARY_PATH=$<TARGET_FILE_DIR:apse_stand_in>)
   list(JOIN ARGN " " variables)
   set(on_each_rank ${CMAKE_CURRENT_BINARY_DIR}/stand_in_${name}.sh)
-  file(GENERATE OUTPUT ${on_each_rank} CONTENT "RANK=\${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && ${variables} exec \"$@\"")
+  file(GENERATE OUTPUT ${on_each_rank} CONTENT "RANK=\${OMPI_COMM_WORLD_RANK:-$PMI_RANK} && ${driver} ${variables} exec \"$@\"")
   apse_program_test(stand_in.Job.${name} RUN apse-info --check EXIT 1 PRINTS "${prints}"
                     LAUNCHER ${mpirun} ${through_memory} -n 2 sh ${on_each_rank}
-                    ENV ${job_environment} APSE_BACKEND=cuda
-                        LD_LIBRARY_PATH=$<TARGET_FILE_DIR:apse_stand_in>)
+                    ENV ${job_environment} APSE_BACKEND=cuda ${driver})
 endfunction()
 
 # There are 16 copies between the locales, and in 8 the caller needs the other's card. Both locales

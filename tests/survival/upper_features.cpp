@@ -97,10 +97,9 @@ void add_across_locales(const dist::domain<1>& points) {
 // A host cannot map a GPU's part, so with both the indices go to their owners.
 void sort_and_gather() {
   const dist::domain<1> points = dist::block(4, {host, gpu(0)});
-  dist::array<std::int64_t> index(points, -1);
-  inclusive_scan(op::sum, index, index);
-  index += 4;
-  sort(index);
+  dist::array<std::int64_t> index(points, 1);
+  exclusive_scan(op::sum, index, index);
+  sort(index, order::descending);
   dist::array<std::int64_t> table(points, 1);
   scatter(op::sum, table, index, index);
   gather(index, table, index);
