@@ -28,21 +28,24 @@ TEST_F(Expressions, LocalArraysComputeWhereTheDestinationLives) {
 }
 
 TEST_F(Expressions, AtTheirOwnGpuTheyAreOneKernelUnlessTheyOverlap) {
-  on(here().gpu(0), [] {
-    array<std::int64_t> x{1, 2, 3, 4};
-    const array<std::int64_t> y(8, 10);
-    const counts before = counters(here());
+  const place gpu = here().gpu(0);
+  auto x = on(gpu, [] { return array<std::int64_t>{1, 2, 3, 4}; });
+  const auto y = on(gpu, [] { return array<std::int64_t>(8, 10); });
+  on(gpu, [&] {
+    const counts before = counters(gpu);
     x += 2 * y[range{8}.by(2)];
-    EXPECT_EQ((counters(here()) - before).launches, 1U);
-    EXPECT_EQ(contents(x), (Numbers{21, 22, 23, 24}));
-    x[range{1, 4}] = x[range{3}] + 100;
-    EXPECT_EQ(contents(x), (Numbers{21, 121, 122, 123}));
+    EXPECT_EQ((counters(gpu) - before).launches, 1U);
+  });
+  EXPECT_EQ(contents(x), (Numbers{21, 22, 23, 24}));
+  on(gpu, [&] { x[range{1, 4}] = x[range{3}] + 100; });
+  EXPECT_EQ(contents(x), (Numbers{21, 121, 122, 123}));
 
-    array<std::int64_t, 2> square(domain{2, 2}, 0);
+  auto square = on(gpu, [] { return array<std::int64_t, 2>(domain{2, 2}, 0); });
+  on(gpu, [&] {
     square[domain{1, 2}].fill(1);
     square += 2 * square[all].transposed();
-    EXPECT_EQ(contents(square), (Numbers{3, 1, 2, 0}));
   });
+  EXPECT_EQ(contents(square), (Numbers{3, 1, 2, 0}));
 }
 
 TEST_F(Expressions, FunctionsComparisonsAndSelectionsFollowTheLanguage) {
