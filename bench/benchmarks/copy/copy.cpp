@@ -19,8 +19,8 @@ constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 
 std::vector<std::size_t> copy_sizes(const Context& context) {
-  std::vector<std::size_t> sizes{8,        4 * kKiB,  64 * kKiB,  256 * kKiB, kMiB,
-                                 4 * kMiB, 32 * kMiB, 256 * kMiB, 1024 * kMiB};
+  std::vector<std::size_t> sizes{8,        4 * kKiB,   64 * kKiB, 100'024,    256 * kKiB, kMiB,
+                                 4 * kMiB, 10'000'024, 32 * kMiB, 256 * kMiB, 1024 * kMiB};
   const std::size_t largest = context.quick ? 4 * kMiB : 32 * kMiB;
   if (context.is_small()) std::erase_if(sizes, [&](std::size_t bytes) { return bytes > largest; });
   return context.options.sizes_or(sizes);

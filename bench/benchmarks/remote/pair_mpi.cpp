@@ -132,7 +132,8 @@ class Pair {
 
 void measure_pair(const Context& context) {
   const std::size_t mebibytes = context.quick ? 4 : context.machine.has_gpu() ? 256 : 32;
-  const std::vector<std::size_t> sizes = context.options.sizes_or({sizeof(Word), mebibytes << 20U});
+  const std::vector<std::size_t> sizes =
+      context.options.sizes_or({sizeof(Word), 1'000'024, mebibytes << 20U});
   for (const auto& [transport, measure] : {std::pair{APSE_TRANSPORT_AUTO, &Pair::on_a_node},
                                            std::pair{APSE_TRANSPORT_MPI, &Pair::as_messages}}) {
     apse_config config = context.job_config(1);

@@ -176,7 +176,7 @@ void measure_babel(const Context& context, std::int64_t count, double least_rati
 std::set<std::int64_t> counts_for(const Context& context) {
   constexpr std::size_t kBlock = 1024;
   std::vector<std::size_t> usual{sizeof(double) << (context.machine.has_gpu() ? 20U : 16U)};
-  if (!context.is_small()) usual.push_back(sizeof(double) << 25U);
+  if (!context.is_small()) usual.insert(usual.end(), {100'000'000, sizeof(double) << 25U});
   std::set<std::int64_t> counts;
   for (const std::size_t bytes : context.options.sizes_or(usual))
     counts.insert(
