@@ -20,7 +20,7 @@ constexpr int kLoopsForAThread = 4;
 struct Workers::Loop {
   struct alignas(64) Share {
     std::atomic<std::uint64_t> next;
-    std::uint64_t end;
+    std::uint64_t end = 0;
   };
 
   Loop(const Body& body, std::uint64_t count, std::uint64_t threads, std::uint64_t pieces)

@@ -60,7 +60,7 @@ struct ScanStep {
   /// An odd number of words, so that neighbouring threads' runs start in different banks of shared
   /// memory.
   APSE_KERNEL static constexpr std::uint32_t items_per_thread(std::size_t element_bytes) {
-    return element_bytes == 8 ? 21 : static_cast<std::uint32_t>(35 * 4 / element_bytes);
+    return element_bytes == 8 ? 21 : 35 * 4 / static_cast<std::uint32_t>(element_bytes);
   }
 
   /// What the tiles tell each other: a count of those begun, then one Notice each.

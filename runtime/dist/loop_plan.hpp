@@ -17,7 +17,7 @@
 namespace apse::impl::distributed {
 
 /// A loop whose arrays have been looked up. It is the same on every locale.
-struct Loop {
+struct Loop {  // NOLINT(bugprone-exception-escape): moving a small_vector allocates nothing
   struct Operand {
     Section section;
     apse_operand_use use{};

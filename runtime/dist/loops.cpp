@@ -345,6 +345,7 @@ bool Loops::queue_shares(Task& task, const Loop& loop, const PlanPtr& plan, void
   // The wait before the task's next launch would not yield, and a native stream would miss it.
   if (task.timeline.yield || task.timeline.has_native_streams) return false;
   queue_on_host_stream(
+      // NOLINTNEXTLINE(bugprone-exception-escape): as for Loop
       task, [this, plan, own = loop,
              args = comm::Message(loop.args.begin(), loop.args.end())](Task& helper) mutable {
         own.args = args;

@@ -40,7 +40,7 @@ Pools::Pools(gpu::Backend& backend, std::span<const GpuSite> gpus, const Setting
   struct Terms {
     gpu::MemorySource& source;
     Budget& budget;
-    Cache::Fit fit;
+    Cache::Fit fit{};
     AddressHull* hull = nullptr;
   };
   const auto terms = [&](gpu::MemorySource& source, Space space, std::uint64_t limit,

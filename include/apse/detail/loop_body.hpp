@@ -131,8 +131,7 @@ class loop_body {
     apse_kernel* const kernel = is_usual         ? usual_.get()
                                 : ended_id_ == 0 ? general_.get()
                                                  : usual_.checked();
-    const apse_shape shape = is_usual ? site.for_launch<Walk, Walk::checks_indices>(grid)
-                                      : site.for_launch<Walk, true>(grid);
+    const apse_shape shape = site.for_launch<Walk>(grid, Walk::checks_indices || !is_usual);
     apse_halt_record* const no_record = nullptr;
     apse_arg record = argument(no_record);
     if (site.may_halt<Walk>() || ended_id_ != 0) record.kind = APSE_ARG_HALT;

@@ -90,10 +90,10 @@ class loop_site {
   }
 
   /// What to launch for that grid.
-  template <class Walk, bool kChecks>
-  [[nodiscard]] apse_shape for_launch(apse_shape shape) const {
+  template <class Walk>
+  [[nodiscard]] apse_shape for_launch(apse_shape shape, bool kernel_checks) const {
     if (site_.is_cpu != 0) return shape;
-    if (!kChecks && apse_checks_indices() == 0) {
+    if (!kernel_checks && apse_checks_indices() == 0) {
       if (Walk::may_be_simple) shape.shared_bytes = shared_bytes_of_simple_grids;
       return shape;
     }
