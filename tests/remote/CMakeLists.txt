@@ -39,6 +39,7 @@ target_sources(apse-remote PRIVATE
   job_test.cpp
   on_test.cpp
   far_array_test.cpp
+  lent_array_test.cpp
   memory_test.cpp
   order_test.cpp
   transfer_test.cpp
