@@ -151,8 +151,8 @@ __global__ void __launch_bounds__(Walk::may_be_simple ? Walk::most_threads : no_
   __builtin_assume(depth == 1);
   __builtin_assume(layer == 0);
   if constexpr (Walk::assumes_simple) assume_simple_views<true>();
-  if constexpr (Walk::starts_early) follow_the_kernel_before();
   halt_record_of_launch() = record;
+  if constexpr (Walk::starts_early) follow_the_kernel_before();
   run_gpu_thread(walk, body_in(body), outputs...);
 }
 

@@ -114,27 +114,29 @@ struct line_walk : walk<1> {
   __device__ void run_on_gpu(const Body& body, Accumulators& accumulators) const {
     constexpr std::uint32_t run = run_rounds * usual_block_size;
     const std::uint32_t block = block_index();
-    const bool has_run = block < runs;
-    const std::uint64_t start =
-        (block + std::uint64_t{has_run ? block : runs} * (run_rounds - 1)) * blockDim.x;
-    std::uint64_t position = start + threadIdx.x;
-    if (has_run && alternates == 0 && start + run <= space.size()) {
-      // At constant distances, the compiler sees that iterations touch different elements, and
-      // starts all their loads at once. It unrolls this only for a small body.
-      const std::int64_t first = space.indices()[0].first() + static_cast<std::int64_t>(position);
-      for (std::int64_t offset = 0; offset < run; offset += usual_block_size)
-        accumulators.call(body, point<1>{first + offset});
-      return;
-    }
-    std::uint64_t stride =
-        has_run ? blockDim.x : (block_count + std::uint64_t{runs} * (run_rounds - 1)) * blockDim.x;
+    // A short loop has no runs, and each instruction before its first load shows in its time.
+    const std::uint64_t ahead = std::uint64_t{runs} * (run - usual_block_size);
+    std::uint64_t position = ahead + (block * blockDim.x + threadIdx.x);
+    std::uint64_t stride = ahead + block_count * blockDim.x;
     std::uint64_t end = space.size();
     std::uint32_t switch_of_stride = 0;
-    if (has_run && alternates != 0) {
-      position += threadIdx.x / group * group;
-      if (start + run < end) end = start + run;
-      stride = group;
-      switch_of_stride = group ^ (2 * usual_block_size - group);
+    if (block < runs) {
+      const std::uint64_t start = std::uint64_t{block} * run;
+      position = start + threadIdx.x;
+      stride = usual_block_size;
+      if (alternates != 0) {
+        position += threadIdx.x / group * group;
+        if (start + run < end) end = start + run;
+        stride = group;
+        switch_of_stride = group ^ (2 * usual_block_size - group);
+      } else if (start + run <= end) {
+        // At constant distances, the compiler sees that iterations touch different elements, and
+        // starts all their loads at once. It unrolls this only for a small body.
+        const std::int64_t first = space.indices()[0].first() + static_cast<std::int64_t>(position);
+        for (std::int64_t offset = 0; offset < run; offset += usual_block_size)
+          accumulators.call(body, point<1>{first + offset});
+        return;
+      }
     }
     // Few loops come round again, so unrolling would be pure overhead.
 #pragma unroll 1
