@@ -141,6 +141,26 @@ TEST_F(Loops, ThoseOverNarrowElementsAreRecognisedAndRunWhole) {
   });
 }
 
+TEST(Grids, ALineGetsManyPointsAThreadOnlyWhereThatPays) {
+  constexpr Index kUnits = 100;
+  const auto points_a_thread = [](Index load, Index stride, std::uint64_t element_bytes) {
+    const Index blocks = load * kUnits;
+    detail::line_walk walk{range{blocks * 256 * stride}.by(stride)};
+    const apse_shape shape = walk.lay_out({.threads = 256,
+                                           .most_blocks = 1U << 22U,
+                                           .compute_units = kUnits,
+                                           .body = {true, {1, element_bytes}}});
+    return walk.runs > 0 ? 8 : blocks / shape.grid[0];
+  };
+  EXPECT_EQ(points_a_thread(20, 1, 4), 1);
+  EXPECT_EQ(points_a_thread(32, 1, 4), 2);
+  EXPECT_EQ(points_a_thread(32, 1, 1), 4);
+  EXPECT_EQ(points_a_thread(64, 1, 4), 4);
+  EXPECT_EQ(points_a_thread(1024, 1, 8), 8);
+  EXPECT_EQ(points_a_thread(1024, 1, 24), 2);
+  EXPECT_EQ(points_a_thread(1024, 3, 4), 2);
+}
+
 TEST(Grids, ADomainThatNoneCoversIsHalvedUntilEachPieceFits) {
   const auto points_in_pieces = [](const domain<3>& indices) {
     Index points = 0;

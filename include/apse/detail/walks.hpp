@@ -81,14 +81,7 @@ struct line_walk : walk<1> {
 
   apse_shape lay_out(const grid_hints& hints) {
     const std::uint64_t blocks = divide_up(space.size(), hints.threads);
-    // More rounds spread a thread's cost of starting, once there are blocks to spare. That counts
-    // most while the data is likely to fit the cache.
-    const std::uint64_t load = blocks / hints.compute_units;
-    // On one array, runs do better without: the compiler starts all their loads at once.
-    const bool is_narrow = hints.body.views.count > 1 && hints.body.views.are_at_most(4);
-    const bool suits_runs = hints.starts_slowly || hints.body.has_few_arrays || is_narrow;
-    const std::uint64_t of_long_loop = suits_runs ? run_rounds : 2;
-    const std::uint64_t usual = load >= 128 ? of_long_loop : load >= 24 ? 4 : 1;
+    const std::uint64_t usual = usual_rounds(blocks / hints.compute_units, hints);
     const std::uint64_t per_thread = hints.per_thread > 0 ? hints.per_thread : usual;
     std::uint64_t wanted = per_thread > 1 ? divide_up(blocks, per_thread) : blocks;
     // The body may be slow or uneven, so all units must finish together: long runs end in blocks of
@@ -105,7 +98,7 @@ struct line_walk : walk<1> {
     } else if (hints.per_thread == 0 && usual > 1) {
       wanted = divide_up(wanted, hints.compute_units) * hints.compute_units;
     }
-    alternates = is_narrow ? 1U : 0U;
+    alternates = suits_alternating(hints.body) ? 1U : 0U;
     return hints.line_of(wanted);
   }
 
@@ -157,6 +150,24 @@ struct line_walk : walk<1> {
   static constexpr std::uint32_t run_rounds = 8;
   static constexpr std::uint32_t group = 8;
   static constexpr std::uint64_t last_blocks = 16;  ///< For each unit.
+
+  /// On one array, runs do better without: the compiler starts all their loads at once.
+  static bool suits_alternating(const body_hints& body) {
+    return body.views.count > 1 && body.views.are_at_most(4);
+  }
+
+  /// More rounds spread a thread's cost of starting, once each unit has a `load` of blocks to
+  /// spare.
+  [[nodiscard]] std::uint64_t usual_rounds(std::uint64_t load, const grid_hints& hints) const {
+    const body_hints& body = hints.body;
+    if (load < 24) return 1;
+    if (hints.starts_slowly) return load < 128 ? 4 : run_rounds;
+    // If all blocks ran at once, nothing would even out an uneven body.
+    if (load < 128) return load >= 56 || body.views.are_at_most(2) ? 4 : 2;
+    // With wide elements or a stride, one round already keeps the memory busy.
+    if (body.views.widest_element > 8 || !space.indices().is_dense()) return 2;
+    return body.has_few_arrays || suits_alternating(body) ? run_rounds : 2;
+  }
 };
 
 /// For reductions: few blocks, whose threads go down the first dimension on `lines` that all have
