@@ -234,9 +234,7 @@ template <class Tree, int N, bool kIsDistributed>
   if (values.is_nothing()) return of_nothing;
   using sink = dist::detail::reduce_values<type, operators::chosen_operator>;
   operators::any_fold<type> total;
-  dist::detail::deliver(dist::detail::evaluate_and_reduce<operators::any_fold<type>, N>(
-                            values.tree, sink{{operation}}),
-                        with(total));
+  dist::detail::evaluate_and_reduce<N>(values.tree, sink{{operation}}, with(total));
   return values.size() == 0 ? of_nothing : total.value;
 }
 
@@ -246,12 +244,8 @@ template <detail::lazy_operand A, template <class...> class Total, class R>
 void reduce(A&& operand, const Total<R>& total) {
   const auto values = detail::as_expression(operand);
   using sink = dist::detail::reduce_values<typename R::value_type>;
-  constexpr int rank = decltype(values)::rank;
-  dist::detail::deliver(values.is_nothing()
-                            ? dist::detail::loop_results<R>{}
-                            : dist::detail::evaluate_and_reduce<R, rank>(
-                                  values.tree, sink{}, dist::detail::target_of(total)),
-                        total);
+  if (values.is_nothing()) return dist::detail::deliver(dist::detail::loop_results<R>{}, total);
+  dist::detail::evaluate_and_reduce<decltype(values)::rank>(values.tree, sink{}, total);
 }
 
 }  // namespace APSE_DETAIL_COMPILER

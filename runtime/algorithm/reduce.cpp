@@ -75,14 +75,18 @@ void reduce(const AlgorithmContext& context, apse_op op, apse_type type, const L
   ReduceStep step = reduction_of(op, type, src, index != nullptr);
   aim_at_partials(step, address_of(&result), index != nullptr);
 
-  Workspace workspace{context, src};
-  context.copier.follow_uses(src, conflicting_with(Access::read));
-  step.src = workspace.input(src);
-  const std::uint64_t blocks = blocks_to_reduce(workspace, src);
-  const Address partials = workspace.host_scratch(blocks * sizeof(Partial));
-  step = reduce_to_partials(workspace, step, blocks, partials);
-  context.timeline.synchronize();
-  run_on_host(context.workers, step);
+  if (step.count == 0) {
+    run_on_host(context.workers, step);
+  } else {
+    Workspace workspace{context, src};
+    context.copier.follow_uses(src, conflicting_with(Access::read));
+    step.src = workspace.input(src);
+    const std::uint64_t blocks = blocks_to_reduce(workspace, src);
+    const Address partials = workspace.host_scratch(blocks * sizeof(Partial));
+    step = reduce_to_partials(workspace, step, blocks, partials);
+    context.timeline.synchronize();
+    run_on_host(context.workers, step);
+  }
 
   std::memcpy(value, &result.element, step.op.element_bytes);
   if (index != nullptr) *index = static_cast<std::int64_t>(result.position);

@@ -48,6 +48,20 @@ TEST_F(Expressions, AtTheirOwnGpuTheyAreOneKernelUnlessTheyOverlap) {
   EXPECT_EQ(contents(square), (Numbers{3, 1, 2, 0}));
 }
 
+TEST_F(Expressions, AtTheirOwnGpuTheyAreReducedByOneKernel) {
+  on(here().gpu(0), [] {
+    constexpr Index kCount = 50'001;
+    const array<Index> x(kCount, 3);
+    const counts before = counters(here());
+    EXPECT_EQ(reduce(op::sum, x[range{1, kCount}] * x[range{kCount - 1}]), 9 * (kCount - 1));
+    sum<Index> total;
+    total += 5;
+    reduce(x - 1, with(total));
+    EXPECT_EQ(total.value(), 5 + 2 * kCount);
+    EXPECT_EQ((counters(here()) - before).launches, 2U);
+  });
+}
+
 TEST_F(Expressions, FunctionsComparisonsAndSelectionsFollowTheLanguage) {
   dist::array<int> a(dist::cyclic(5, some_gpus(3)));
   a = array<int>{-2, 0, 3, 4, 9};

@@ -1,4 +1,6 @@
 // Where and when reduce, scan and sort run, and what they refuse.
+#include <apse/counters.hpp>
+
 #include <string_view>
 
 #include "tests/suite/algorithm_checks.hpp"
@@ -61,6 +63,17 @@ TEST_F(Algorithm, TheHostWaitsForTheCopyThatFillsItsSource) {
   expect_to_wait_for(
       gate, [&] { check(apse_reduce(APSE_OP_SUM, APSE_TYPE_INT8, pinned, 100, &sum, nullptr)); });
   EXPECT_EQ(sum, 100);
+}
+
+TEST_F(Algorithm, AReductionOfNothingWaitsForNothing) {
+  const Gate gate = new_gate();
+  gate.hold(gpu());
+  const counts before = counters(gpu());
+  std::int8_t least = 0;
+  EXPECT_OK(apse_reduce(APSE_OP_MIN, APSE_TYPE_INT8, {gpu(), 0}, 0, &least, nullptr));
+  EXPECT_EQ(least, 127);
+  EXPECT_EQ((counters(gpu()) - before).waits, 0U);
+  gate.open();
 }
 
 TEST_F(Algorithm, WarmCallsNeitherAllocateNorLoad) {

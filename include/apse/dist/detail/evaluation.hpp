@@ -8,6 +8,7 @@
 #include <apse/dist/detail/handles.hpp>
 #include <apse/dist/detail/loop_call.hpp>
 #include <apse/dist/detail/part_walk.hpp>
+#include <apse/dist/scalar.hpp>
 #include <apse/dist/slice.hpp>
 #include <apse/forall.hpp>
 #include <apse/slice.hpp>
@@ -16,6 +17,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <tuple>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -60,16 +63,21 @@ class operand_collector {
 template <int N>
 class regions_here {
  public:
-  /// The destination comes first.
+  /// The destination, if there is one, comes first.
   template <class T>
   void operator()(const apse::slice<T, N>& elements) {
     const region<N>& own = elements.region_;
-    if (regions_.empty()) written_ = own;
-    const bool is_the_same = own.first.addr == written_.first.addr &&
-                             own.pitches == written_.pitches &&
-                             own.element_bytes == written_.element_bytes;
-    suit_ = suit_ && here_ == own.first.place && own.indices.shape() == written_.indices.shape() &&
-            (is_the_same || !own.may_overlap(written_));
+    suit_ = suit_ && here_ == own.first.place;
+    if (!suit_) return;
+    if (regions_.empty()) {
+      first_ = own;
+      writes_first_ = !std::is_const_v<T>;
+      regions_.reserve(usual_count);
+    }
+    const bool is_the_same = own.first.addr == first_.first.addr && own.pitches == first_.pitches &&
+                             own.element_bytes == first_.element_bytes;
+    suit_ = own.indices.shape() == first_.indices.shape() &&
+            (!writes_first_ || is_the_same || !own.may_overlap(first_));
     if (!suit_) return;
     own.wait_for_loans(elements.access);
     regions_.push_back(write_region(own));
@@ -84,15 +92,18 @@ class regions_here {
   [[nodiscard]] std::optional<apse_loop_box> box() const {
     if (!suit_) return std::nullopt;
     apse_loop_box all{};
-    write_ranges(written_.indices, all.indices);
+    write_ranges(first_.indices, all.indices);
     all.regions = regions_.data();
     return all;
   }
 
  private:
+  static constexpr std::size_t usual_count = 4;
+
   place here_ = here();
   bool suit_ = here_.is_gpu();
-  region<N> written_;
+  bool writes_first_ = false;
+  region<N> first_;
   std::vector<apse_region> regions_;
 };
 
@@ -278,13 +289,26 @@ void evaluate_into(const Destination& destination, const Tree& tree) {
       APSE_DIST_EACH_REPLICA | value_flags<typename Destination::value_type>, work{tree});
 }
 
-template <class R, int N, class Tree, class Sink>
-loop_results<R> evaluate_and_reduce(const Tree& tree, const Sink& sink, result_target target = {}) {
+/// `total` is what with() or into() returns.
+template <int N, class Tree, class Sink, template <class...> class Total, class R>
+void evaluate_and_reduce(const Tree& tree, const Sink& sink, const Total<R>& total) {
+  using work = reduction<Sink, Tree>;
+  if constexpr (requires { total.variables; }) {
+    regions_here<N> local;
+    tree.visit(local);
+    if (std::optional box = local.box()) {
+      apse::detail::accumulators<R> result{};
+      box->result = &result;
+      evaluate_parts<N, R>::run(work{tree, sink}, reducing_box<R>{*box, nullptr, /*waits=*/true});
+      return result.merge_into(std::get<0>(total.variables));
+    }
+  }
   operand_collector arrays;
   tree.visit(arrays);
-  using work = reduction<Sink, Tree>;
-  return loop_call<evaluate_parts<N, R>, work, R>::run(
-      arrays.widest_layout().get(), arrays.operands(), 0, work{tree, sink}, nullptr, target);
+  deliver(
+      loop_call<evaluate_parts<N, R>, work, R>::run(arrays.widest_layout().get(), arrays.operands(),
+                                                    0, work{tree, sink}, nullptr, target_of(total)),
+      total);
 }
 
 }  // namespace APSE_DETAIL_COMPILER

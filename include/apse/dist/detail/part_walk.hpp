@@ -144,12 +144,13 @@ inline namespace APSE_DETAIL_COMPILER {
 template <class... R, class Walk>
 void reduce_box(const apse_loop_box& box, const apse::detail::loop_site& site, const Walk& walk,
                 const apse::detail::reducing_body<Walk, R...>& body) {
-  if (kept_results<R...>* const kept = static_cast<const reducing_box<R...>&>(box).kept)
-    return reduce_and_keep<R...>(site, walk, body, *kept);
+  const auto& asked = static_cast<const reducing_box<R...>&>(box);
+  if (asked.kept != nullptr) return reduce_and_keep<R...>(site, walk, body, *asked.kept);
   const auto target = [host = site.where().host()]<class T>(T* address) {
     return global_ptr<T>{{host, reinterpret_cast<std::uint64_t>(address)}};
   };
   static_cast<apse::detail::accumulators<R...>*>(box.result)->with_addresses([&](R*... each) {
+    if (asked.waits) return apse::detail::reduce_to_variables(site, walk, body, *each...);
     apse::detail::reduce_to_memory(site, walk, body, target(each)...);
   });
 }
