@@ -76,7 +76,7 @@ void sort(const AlgorithmContext& context, apse_type key_type, Sense sense, cons
   const SortStep step{order_of(key_type, sense), key_bytes, value_bytes, {}, {}, count};
 
   Workspace workspace{context, keys.src};
-  if (workspace.has_kernels() && count <= SortStep::kMostShortKeys) {
+  if (workspace.has_kernels() && count <= SortStep::most_short_keys(key_bytes)) {
     sort_in_one_launch(workspace, step, keys, values);
   } else {
     sort_in_steps(workspace, step, keys, values);

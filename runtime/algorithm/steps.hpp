@@ -83,9 +83,11 @@ struct SortStep {
   static constexpr std::uint32_t kDigits = 256;
   static constexpr std::uint32_t kThreads = 384;
   static constexpr std::uint32_t kCountingThreads = 512;
-  /// One block of these sorts up to kMostShortKeys by all their bytes at once.
+  /// One block of these sorts by all bytes at once, as many keys as its shared memory holds.
   static constexpr std::uint32_t kShortThreads = 256;
-  static constexpr std::uint32_t kMostShortKeys = 19 * kShortThreads;
+  APSE_KERNEL static constexpr std::uint32_t most_short_keys(std::size_t key_bytes) {
+    return (key_bytes == 8 ? 19 : 35) * kShortThreads;
+  }
   APSE_KERNEL static constexpr std::uint32_t items_per_thread(std::size_t key_bytes,
                                                               std::size_t value_bytes) {
     return key_bytes == 8 || value_bytes == 8 ? 15 : value_bytes == 4 ? 23 : 29;

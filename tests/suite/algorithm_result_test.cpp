@@ -53,7 +53,8 @@ TEST_F(Algorithm, ReductionsAndScansMatchPlainLoops) {
 
 TEST_F(Algorithm, SortsMatchAStableSort) {
   for_each_type([]<class T>(apse_type type, T /*zero*/) {
-    for (const std::size_t count : {0U, 1U, 37U, 1'280U, 1'281U, 4'864U, 4'865U, 12'001U}) {
+    for (const std::size_t count :
+         {0U, 1U, 37U, 1'280U, 1'281U, 4'864U, 4'865U, 8'960U, 8'961U, 12'001U}) {
       check_sorts<T, std::uint32_t>(gpu(type), type, count, APSE_SORT_ASCENDING);
       check_sorts<T, std::uint64_t>(gpu(type), type, count, APSE_SORT_DESCENDING);
     }

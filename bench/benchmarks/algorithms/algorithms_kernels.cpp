@@ -146,7 +146,7 @@ void compare_at(const Context& context, const std::string& name, apse_type type,
 /// The usual counts include the most that CUB sorts in one launch, for either width of key.
 template <class T, Kind kKind>
 void compare(const Context& context, const std::string& name, apse_type type) {
-  std::vector<std::size_t> usual{1'000, 2'304, 4'864, 10'007};
+  std::vector<std::size_t> usual{1'000, 2'304, 4'864, 8'191, 10'007};
   if (!context.is_small()) usual.insert(usual.end(), {1 << 20, 5'000'011, 1 << 26});
   for (std::size_t& count : usual) count *= sizeof(T);
   for (const std::size_t bytes : context.options.sizes_or(usual))

@@ -15,6 +15,8 @@ class ShortSort {
     __shared__ Shared shared;
     if (step.count <= kThreads * kFewItems) return sort<kFewItems>(step, shared);
     if (step.count <= kThreads * kMoreItems) return sort<kMoreItems>(step, shared);
+    if (kManyItems == kMostItems || step.count <= kThreads * kManyItems)
+      return sort<kManyItems>(step, shared);
     sort<kMostItems>(step, shared);
   }
 
@@ -22,7 +24,8 @@ class ShortSort {
   static constexpr std::uint32_t kThreads = SortStep::kShortThreads;
   static constexpr std::uint32_t kFewItems = 5;
   static constexpr std::uint32_t kMoreItems = 9;
-  static constexpr std::uint32_t kMostItems = SortStep::kMostShortKeys / kThreads;
+  static constexpr std::uint32_t kManyItems = 19;
+  static constexpr std::uint32_t kMostItems = SortStep::most_short_keys(sizeof(Word)) / kThreads;
 
   /// Where a key came from. It stands for a value of either size.
   using Origin = std::uint16_t;
@@ -31,6 +34,7 @@ class ShortSort {
   union Shared {
     typename Sorter<kFewItems>::Storage few;
     typename Sorter<kMoreItems>::Storage more;
+    typename Sorter<kManyItems>::Storage many;
     typename Sorter<kMostItems>::Storage most;
   };
 
