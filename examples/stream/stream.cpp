@@ -12,49 +12,13 @@ namespace stream {
 
 namespace dist = apse::dist;
 using Array = dist::array<double>;
-using In = apse::view<const double>;
-using Out = apse::view<double>;
 
 constexpr double kScale = 0.4;
 
-void copy(Array& to, const Array& from) {
-  forall(to.distributed_domain(), views(to, from),
-         [](Out c, In a) { return [=] APSE_KERNEL(std::int64_t i) { c[i] = a[i]; }; });
-}
-
-void multiply(Array& to, const Array& from) {
-  forall(to.distributed_domain(), views(to, from),
-         [](Out b, In c) { return [=] APSE_KERNEL(std::int64_t i) { b[i] = kScale * c[i]; }; });
-}
-
-void add(Array& to, const Array& left, const Array& right) {
-  forall(to.distributed_domain(), views(to, left, right),
-         [](Out c, In a, In b) { return [=] APSE_KERNEL(std::int64_t i) { c[i] = a[i] + b[i]; }; });
-}
-
-void triad(Array& to, const Array& left, const Array& right) {
-  forall(to.distributed_domain(), views(to, left, right), [](Out a, In b, In c) {
-    return [=] APSE_KERNEL(std::int64_t i) { a[i] = b[i] + kScale * c[i]; };
-  });
-}
-
-double dot(const Array& left, const Array& right) {
-  apse::sum<double> total;
-  forall(left.distributed_domain(), views(left, right), with(total), [](In a, In b) {
-    return [=] APSE_KERNEL(std::int64_t i, apse::sum<double> & sum) { sum += a[i] * b[i]; };
-  });
-  return total.value();
-}
-
 /// The largest relative error, in machine epsilons.
 double error_of(const Array& values, double expected) {
-  apse::max<double> worst;
-  forall(values.distributed_domain(), views(values), with(worst), [=](In a) {
-    return [=] APSE_KERNEL(std::int64_t i, apse::max<double> & error) {
-      error.take(std::fabs(a[i] - expected) / expected);
-    };
-  });
-  return worst.value() / std::numeric_limits<double>::epsilon();
+  return reduce(apse::op::max, abs(values - expected) / expected) /
+         std::numeric_limits<double>::epsilon();
 }
 
 /// Repeats the rounds on three numbers.
@@ -87,18 +51,21 @@ sweeps::Outcome solve(const sweeps::Problem& problem) {
   for (int round = 0; round < problem.iterations; ++round) {
     auto rate = outcome.figures.begin();
     const auto time = [&](int arrays, const auto& kernel) {
-      const double seconds = sweeps::seconds_of(kernel);
+      const double seconds = sweeps::seconds_of([&] {
+        kernel();
+        apse::fence();
+      });
       const double gigabytes = 8e-9 * arrays * static_cast<double>(problem.n);
       // The second round replaces the first, which warms up.
       *rate = {rate->key, std::max(round > 1 ? rate->value : 0, gigabytes / seconds), "GB/s"};
       ++rate;
       outcome.seconds += seconds;
     };
-    time(2, [&] { copy(c, a); });
-    time(2, [&] { multiply(b, c); });
-    time(3, [&] { add(c, a, b); });
-    time(3, [&] { triad(a, b, c); });
-    time(2, [&] { product = dot(a, b); });
+    time(2, [&] { c = a; });
+    time(2, [&] { b = kScale * c; });
+    time(3, [&] { c = a + b; });
+    time(3, [&] { a = b + kScale * c; });
+    time(2, [&] { product = reduce(apse::op::sum, a * b); });
     problem.report(round + 1);
   }
   outcome.valid = is_right(a, b, c, product, problem.iterations);

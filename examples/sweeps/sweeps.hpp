@@ -1,6 +1,7 @@
 // What the examples that sweep over distributed arrays share: stream, stencil and transpose.
 #pragma once
 
+#include <apse/event.hpp>
 #include <apse/place.hpp>
 
 #include <chrono>
@@ -38,13 +39,17 @@ double seconds_of(const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-/// One sweep to warm up, and then the problem's iterations, which are timed.
+/// One sweep to warm up, and then the problem's iterations, which are timed. A sweep may be queued.
 template <class Sweep>
 double time_sweeps(const Problem& problem, const Sweep& sweep) {
+  constexpr int kSweepsInAReport = 16;  // A wait leaves the GPUs idle for a moment.
   sweep();
+  apse::fence();
   return seconds_of([&] {
     for (int done = 1; done <= problem.iterations; ++done) {
       sweep();
+      if (done % kSweepsInAReport != 0 && done < problem.iterations) continue;
+      apse::fence();
       problem.report(done);
     }
   });
