@@ -5,8 +5,9 @@ target_sources(apse_objects PRIVATE
   job/deadlock_detector.cpp job/job.cpp
   hooks/activity.cpp hooks/task_counters.cpp
   stream/async_status.cpp stream/copy_kernel.cpp stream/deferred_commands.cpp stream/event_table.cpp
-  stream/flush_timer.cpp stream/graph_cache.cpp stream/kernel_copies.cpp stream/native_streams.cpp
-  stream/pending_statuses.cpp stream/scope_stack.cpp stream/stream.cpp stream/stream_pool.cpp
+  stream/flush_timer.cpp stream/graph_cache.cpp stream/kernel_copies.cpp stream/loop_streak.cpp
+  stream/native_streams.cpp stream/pending_statuses.cpp stream/scope_stack.cpp
+  stream/stream.cpp stream/stream_pool.cpp
   stream/parallel_section.cpp stream/task_streams.cpp stream/timeline.cpp
   memory/block.cpp memory/cache.cpp memory/caches.cpp memory/descriptors.cpp
   memory/foreign_ranges.cpp memory/free_ranges.cpp memory/heap.cpp memory/pool.cpp memory/pools.cpp

@@ -79,7 +79,7 @@ void LoopShare::run(void* callers_context) {
   if (boxes_.empty()) return;
   context = callers_context;
   wait_for_copies_on_host();
-  if (!proxy_) return queue_boxes(plan_->list_gpu);
+  if (!proxy_) return queue_boxes(list_gpu());
   proxy_->start();
   FirstFailure of_body;
   const std::uint32_t outer = task_.most_blocks;
@@ -90,6 +90,15 @@ void LoopShare::run(void* callers_context) {
   ScopeExit drop_halts{[&] { ignore_failure([&] { task_.report_late_errors(); }); }};
   of_body.rethrow();
   drop_halts.dismiss();
+}
+
+// A lone kernel is gathered too, since it may share a launch with those of the next loops.
+std::optional<int> LoopShare::list_gpu() const {
+  const Part& first = parts_.front();
+  const bool is_lone_kernel = loop_.layout->part_count() == 1 && loop_.has_only_kernels &&
+                              first.place.sublocale != APSE_HOST && first.halos.empty() &&
+                              loop_.result_bytes == 0 && !task_.timeline.may_defer();
+  return is_lone_kernel ? first.place.sublocale : plan_->list_gpu;
 }
 
 void LoopShare::start_halos(std::size_t lane) {
@@ -108,8 +117,8 @@ void LoopShare::start_halos(std::size_t lane) {
   }
 }
 
-void LoopShare::queue_boxes(std::optional<int> list_gpu) {
-  section_.emplace(task_.timeline, task_.scopes, parts_.size(), list_gpu);
+void LoopShare::queue_boxes(std::optional<int> gather_on) {
+  section_.emplace(task_.timeline, task_.scopes, parts_.size(), gather_on);
   const ScopeExit close{[&] {
     ignore_failure([&] { end_batch(); });
     section_.reset();
@@ -127,7 +136,7 @@ void LoopShare::queue_boxes(std::optional<int> list_gpu) {
     call_function();
   }
   end_batch();
-  section_->join();
+  section_->join(ParallelSection::Flush::unless_recurring);
 }
 
 void LoopShare::call_function() {

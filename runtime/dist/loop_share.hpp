@@ -45,7 +45,8 @@ class LoopShare : public apse_loop_share {
   void write_args(const Part& part, std::byte* args, ProxyResources& proxies);
   void wait_for_copies_on_host();
   void start_halos(std::size_t lane);
-  void queue_boxes(std::optional<int> list_gpu);
+  [[nodiscard]] std::optional<int> list_gpu() const;
+  void queue_boxes(std::optional<int> gather_on);
   void call_function();
   void end_batch();
   void note_uses();

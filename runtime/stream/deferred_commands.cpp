@@ -7,8 +7,6 @@
 namespace apse::impl {
 namespace {
 
-/// So that the GPU is not kept idle while a long batch is gathered.
-constexpr std::size_t kMostDeferredLaunches = 32;
 constexpr std::size_t kMostLaunchesInSteps = 256;
 
 std::uint32_t pattern_of(std::uint32_t word, std::size_t width) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "gpu/command_list.hpp"
@@ -12,6 +13,9 @@
 namespace apse::impl {
 
 class AsyncStatus;
+
+/// So that the GPU is not kept idle while a long batch is gathered.
+inline constexpr std::size_t kMostDeferredLaunches = 32;
 
 /// The task for which commands are deferred.
 struct Submitter {
@@ -30,6 +34,7 @@ class DeferredCommands final : public gpu::Commands {
       : copy_kernel_{copy_kernel}, stream_{stream}, stream_id_{stream_id} {}
 
   [[nodiscard]] bool empty() const { return !list_ || list_->commands().empty(); }
+  [[nodiscard]] std::span<const LaunchKind> launches() const { return kinds_; }
 
   /// A stream whose commands, which make up one operation, come here.
   [[nodiscard]] gpu::Stream capture(Submitter submitter, bool is_kernel) {

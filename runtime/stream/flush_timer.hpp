@@ -18,6 +18,8 @@ class FlushTimer {
   FlushTimer(ThreadPool& threads, Clock::duration period) : threads_{threads}, period_{period} {}
   ~FlushTimer();
 
+  [[nodiscard]] Clock::duration period() const { return period_; }
+
   /// Calls Stream::flush_if_stale() each period, until that returns true. Throws APSE_ERR_LIMIT if
   /// there is no thread for that.
   void watch(Stream& stream);

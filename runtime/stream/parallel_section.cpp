@@ -51,11 +51,11 @@ void ParallelSection::set_branches_aside() {
   scopes_.branches().clear();
 }
 
-void ParallelSection::join() {
+void ParallelSection::join(Flush flush) {
   if (!std::exchange(is_open_, false)) return;
   FirstFailure failure;
   failure.attempt([&] { scopes_.return_to(depth_); });
-  end_gathering();
+  failure.attempt([&] { end_gathering(flush); });
   if (is_recorded_) return timeline_.switch_to(scope_, origin_);
   for (std::size_t sequence = 0; sequence < frontiers_.size(); ++sequence) {
     if (sequence != current_) scope_.frontier.add(frontiers_[sequence].all());
@@ -67,14 +67,14 @@ void ParallelSection::join() {
   failure.rethrow();
 }
 
-void ParallelSection::end_gathering() {
-  if (scope_.gathering && !timeline_.may_defer()) {
-    if (Stream* const stream = scope_.streams[scope_.gathering->list_gpu]) stream->flush();
-  }
-  if (is_recorded_ && !outer_ && scope_.gathering && scope_.gathering->may_join_step)
-    scope_.last_step = LastStep::on_own_gpus;
-  scope_.gathering = outer_;
+void ParallelSection::end_gathering(Flush flush) {
+  const std::optional<Gathering> own = std::exchange(scope_.gathering, outer_);
   if (outer_) scope_.gathering->may_join_step = false;
+  if (!own) return;
+  if (is_recorded_ && !outer_ && own->may_join_step) scope_.last_step = LastStep::on_own_gpus;
+  Stream* const list = scope_.streams[own->list_gpu];
+  if (list == nullptr || timeline_.may_defer()) return;
+  flush == Flush::now ? list->flush() : timeline_.end_loop(*list);
 }
 
 }  // namespace apse::impl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,9 @@ namespace apse::impl {
 /// instead. One that recurs is then a single graph launch, with no event at all.
 class ParallelSection {
  public:
+  /// When its list goes to the driver, outside a batch.
+  enum class Flush : std::uint8_t { now, unless_recurring };
+
   ParallelSection(Timeline& timeline, ScopeStack& scopes, std::size_t sequences,
                   std::optional<int> list_gpu = std::nullopt);
   ParallelSection(const ParallelSection&) = delete;
@@ -34,10 +38,10 @@ class ParallelSection {
   void set_branches_aside();
   /// Ends the section, with the branches that were begun in it. Waits only for those that a host
   /// thread carries.
-  void join();
+  void join(Flush flush = Flush::now);
 
  private:
-  void end_gathering();
+  void end_gathering(Flush flush);
 
   Timeline& timeline_;
   ScopeStack& scopes_;

@@ -62,7 +62,8 @@ Stream::Stream(gpu::Ordering& ordering, Kind kind, int gpu, std::uint32_t id,
       copier_{kind == Kind::host || kind == Kind::recording
                   ? KernelCopier{}
                   : KernelCopier{kernel_copies, gpu, id, kind == Kind::own}},
-      deferred_{kernel_copies.kernel(), handle_, id} {}
+      deferred_{kernel_copies.kernel(), handle_, id},
+      streak_{timer.period() / 10} {}
 
 Stream::~Stream() {
   // The last waits may have passed the driver by, which has yet to flush what kernels printed.
@@ -112,6 +113,14 @@ void Stream::note_deferred() noexcept {
 void Stream::flush_locked() noexcept {
   deferred_.flush();
   has_deferred_.store(false, std::memory_order_release);
+}
+
+bool Stream::flush_unless_recurring() {
+  const std::lock_guard lock{order_mutex_};
+  const bool may_wait = streak_.add({deferred_.launches(), end().count, completed_.load()});
+  if (!may_wait) flush_locked();
+  streak_.note_return();
+  return may_wait;
 }
 
 bool Stream::flush_if_stale() {

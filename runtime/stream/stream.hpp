@@ -18,6 +18,7 @@
 #include "runtime/hooks/count.hpp"
 #include "runtime/stream/deferred_commands.hpp"
 #include "runtime/stream/kernel_copies.hpp"
+#include "runtime/stream/loop_streak.hpp"
 
 namespace apse::impl {
 
@@ -120,6 +121,9 @@ class alignas(128) Stream {
     }
     return count(work);
   }
+  /// Behind the launches of a distributed loop. Returns whether they stay deferred, to share a
+  /// launch with the loops that are likely to follow.
+  bool flush_unless_recurring();
   /// Calls `change(gpu::Rows&)` if the latest operation is an upload that is still deferred.
   template <class Change>
   bool amend_upload(Change change) {
@@ -228,6 +232,7 @@ class alignas(128) Stream {
 
   std::mutex order_mutex_;  ///< Keeps events and deferred commands in the stream's order.
   DeferredCommands deferred_;
+  LoopStreak streak_;
   bool is_timed_ = false;  ///< The FlushTimer has it.
   int list_age_ = 0;       ///< The timer's periods since the latest list was begun.
   Count events_recorded_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/spin.hpp"
@@ -173,9 +174,11 @@ class Timeline {
   /// Whether the task is in a batch, or is recording a graph.
   [[nodiscard]] bool may_defer() const { return batches_ > 0 || scope_->recorder != nullptr; }
   /// Before the task blocks: what it waits for may in turn wait for what it has deferred.
-  void flush_batches() const {
-    if (batches_ > 0) streams.flush();
+  void flush_batches() {
+    if (std::exchange(has_deferred_loops_, false) || batches_ > 0) streams.flush();
   }
+  /// Outside a batch, behind a distributed loop that was gathered on `list`.
+  void end_loop(Stream& list) { has_deferred_loops_ |= list.flush_unless_recurring(); }
 
   // --- Ordering and waiting ---
 
@@ -257,6 +260,7 @@ class Timeline {
   OrderingScope* scope_ = nullptr;
   int here_ = APSE_HOST;
   std::uint64_t batches_ = 0;  ///< Open ones.
+  bool has_deferred_loops_ = false;
 };
 
 }  // namespace apse::impl

@@ -1,4 +1,8 @@
 // Distributed loops in graphs and batches. Every locale runs every test.
+#include <array>
+#include <functional>
+#include <vector>
+
 #include "tests/arrays/global_view_test.hpp"
 
 namespace apse::test::global {
@@ -12,24 +16,61 @@ class GlobalGraphs : public RuntimeTest {
   }
 };
 
-TEST_F(GlobalGraphs, ALoopThatRecursBecomesOneGraphLaunch) {
-  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
-  Array a = numbered(points);
-  Array b(points);
-  const auto steps = [&](int count) {
+/// Each step reverses the elements and adds 1.
+struct Steps {
+  explicit Steps(const dist::domain<1>& all) : points{all}, a{numbered(points)}, b(points) {}
+
+  void operator()(int count) {
     for (int step = 0; step < count; ++step) {
       take(points, b.global(), a.global(), 29, -1, 1);
       a.swap(b);
     }
-  };
+  }
+
+  dist::domain<1> points;
+  Array a;
+  Array b;
+};
+
+TEST_F(GlobalGraphs, ALoopThatRecursBecomesOneGraphLaunch) {
+  Steps steps{dist::block(30, own_gpus_thrice())};
   steps(6);
+  fence();
   probe.reset_counts();
   const std::uint64_t launches = counters(here().gpu(2)).launches;
-  steps(100);
-  EXPECT_EQ(probe.count(Call::launch_graph), 100U);
+  steps(8);
+  EXPECT_EQ(probe.count(Call::launch_graph), 8U);
   EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::follow) + probe.count(Call::record), 0U);
-  EXPECT_EQ(counters(here().gpu(2)).launches - launches, 100U);
-  EXPECT_EQ(contents(a[range{2}]), (Numbers{106, 107}));
+  EXPECT_EQ(counters(here().gpu(2)).launches - launches, 8U);
+  EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{14, 15}));
+}
+
+TEST_F(GlobalGraphs, LoopsThatComeBackToBackShareALaunch) {
+  for (const std::vector<place>& gpus : {own_gpus_thrice(), std::vector{here().gpu(1)}}) {
+    Steps steps{dist::block(30, gpus)};
+    fence();
+    steps(48);
+    fence();
+    probe.reset_counts();
+    steps(8 + 10 * 8 + 4);
+    EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::launch_graph), 8U + 10U);
+    EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{140, 141}));
+  }
+}
+
+TEST_F(GlobalGraphs, ALoopBehindAWaitOrOtherWorkIsLaunchedAtOnce) {
+  const place gpu = here().gpu(0);
+  Steps steps{dist::block(30, std::vector{gpu})};
+  array<Index> other = on(gpu, [] { return array<Index>(9, 0); });
+  const std::array<std::function<void()>, 2> interruptions{fence, [&] { other.fill(1); }};
+  for (const auto& interrupt : interruptions) {
+    steps(11);
+    interrupt();
+    probe.reset_counts();
+    steps(1);
+    EXPECT_EQ(probe.count(Call::launch), 1U);
+  }
+  EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{24, 25}));
 }
 
 void take_from_the_left(Array& from, Array& to) {
