@@ -62,6 +62,19 @@ TEST_F(Expressions, AtTheirOwnGpuTheyAreReducedByOneKernel) {
   });
 }
 
+TEST_F(Expressions, LocalOnesReadScalarsAtTheirOwnGpuToo) {
+  const place gpu = here().gpu(0);
+  const dist::array<double> twos(dist::block(3, std::vector{gpu}), 2);
+  dist::scalar<sum<double>> six{twos.distributed_domain()};
+  reduce(twos, into(six));
+  auto x = on(gpu, [] { return array<double>{1, 2}; });
+  on(gpu, [&] {
+    EXPECT_EQ(reduce(op::sum, x * six), 18);
+    x += six;
+  });
+  EXPECT_EQ(contents(x), (Reals{7, 8}));
+}
+
 TEST_F(Expressions, FunctionsComparisonsAndSelectionsFollowTheLanguage) {
   dist::array<int> a(dist::cyclic(5, some_gpus(3)));
   a = array<int>{-2, 0, 3, 4, 9};

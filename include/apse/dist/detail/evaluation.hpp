@@ -58,8 +58,8 @@ class operand_collector {
   std::optional<std::size_t> first_distributed_;
 };
 
-/// Likewise, as the regions of one kernel. That needs no plan if they are all local slices of one
-/// shape on the GPU where the task is, and no element is written that another iteration reads.
+/// Those of a local tree, as the regions of one kernel. That needs no plan if they are all of one
+/// shape, on the GPU where the task is, and no element is written that another iteration reads.
 template <int N>
 class regions_here {
  public:
@@ -81,11 +81,6 @@ class regions_here {
     if (!suit_) return;
     own.wait_for_loans(elements.access);
     regions_.push_back(write_region(own));
-  }
-  /// A distributed slice or scalar.
-  template <class Other>
-  void operator()(const Other& /*elements*/) {
-    suit_ = false;
   }
 
   /// Nothing if they need a plan.
@@ -275,7 +270,7 @@ template <class Destination, class Tree>
 void evaluate_into(const Destination& destination, const Tree& tree) {
   constexpr int rank = Destination::rank;
   using work = assignment<typename Destination::value_type, rank, Tree>;
-  if constexpr (requires { destination.region_; }) {
+  if constexpr (is_local<array_leaf<Destination>> && is_local<Tree>) {
     regions_here<rank> local;
     local(destination);
     tree.visit(local);
@@ -293,7 +288,7 @@ void evaluate_into(const Destination& destination, const Tree& tree) {
 template <int N, class Tree, class Sink, template <class...> class Total, class R>
 void evaluate_and_reduce(const Tree& tree, const Sink& sink, const Total<R>& total) {
   using work = reduction<Sink, Tree>;
-  if constexpr (requires { total.variables; }) {
+  if constexpr (is_local<Tree> && std::is_same_v<Total<R>, reduce_with<R>>) {
     regions_here<N> local;
     tree.visit(local);
     if (std::optional box = local.box()) {

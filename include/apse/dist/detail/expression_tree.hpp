@@ -10,6 +10,7 @@
 #include <apse/detail/compiler.hpp>
 #include <apse/dist/scalar.hpp>
 #include <apse/domain.hpp>
+#include <apse/slice.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -152,6 +153,16 @@ struct node_at<Operator, std::index_sequence<k...>, Trees...> : child<k, Trees>.
     return Operator::at(position, this->child<k, Trees>::tree...);
   }
 };
+
+/// Whether it has no distributed array and no scalar, which only a loop's plan can bind.
+template <class Tree>
+inline constexpr bool is_local = false;
+template <class T>
+inline constexpr bool is_local<constant<T>> = true;
+template <class T, int N>
+inline constexpr bool is_local<array_leaf<apse::slice<T, N>>> = true;
+template <class Operator, class Positions, class... Trees>
+inline constexpr bool is_local<node_at<Operator, Positions, Trees...>> = (is_local<Trees> && ...);
 
 /// How many elements of a bound tree one load() can take.
 template <class Tree>
