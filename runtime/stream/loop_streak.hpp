@@ -12,7 +12,7 @@
 namespace apse::impl {
 
 /// One stream's latest loops. A streak is one loop, or two in turn, with nothing in between: no
-/// other operation, no wait and no pause. For one thread at a time.
+/// other operation of that stream, no wait and no pause. For one thread at a time.
 class LoopStreak {
  public:
   struct State {

@@ -26,8 +26,9 @@ ParallelSection::ParallelSection(Timeline& timeline, ScopeStack& scopes, std::si
   if (!is_recorded_) scopes.enter(origin_);
   depth_ = scopes.depth();
   const bool continues = std::exchange(scope_.last_step, LastStep::closed) == LastStep::open;
-  scope_.gathering =
-      list_gpu ? std::optional{Gathering{*list_gpu, APSE_HOST, continues}} : std::nullopt;
+  scope_.gathering = list_gpu
+                         ? std::optional{Gathering{*list_gpu, APSE_HOST, continues, sequences == 1}}
+                         : std::nullopt;
 }
 
 ParallelSection::~ParallelSection() {

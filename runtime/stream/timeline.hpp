@@ -21,6 +21,7 @@ struct Gathering {
   int list_gpu;
   int sequence_gpu;  ///< Whose launches may run beside those of other GPUs.
   bool may_join_step = false;
+  bool has_one_sequence = false;
   bool takes_copies = false;
 };
 
@@ -121,7 +122,10 @@ class Timeline {
   template <class Operation>
   Stamp gather(int gpu, Work work, Operation operation) {
     const auto capture = [&](DeferredCommands& deferred) {
-      operation(in_step(deferred.capture(submitter(), work == Work::kernel), gpu));
+      const gpu::Stream list = deferred.capture(submitter(), work == Work::kernel);
+      // With nothing beside it, a launch is deferred as in a batch: not until its kind is accepted.
+      const bool is_alone = scope_->gathering->has_one_sequence && gpu == list.gpu;
+      operation(is_alone ? list : in_step(list, gpu));
     };
     return advance_in_step(launch_stream(gpu).defer(scope_->frontier.all(), work, capture), work,
                            gpu);
@@ -175,7 +179,7 @@ class Timeline {
   [[nodiscard]] bool may_defer() const { return batches_ > 0 || scope_->recorder != nullptr; }
   /// Before the task blocks: what it waits for may in turn wait for what it has deferred.
   void flush_batches() {
-    if (std::exchange(has_deferred_loops_, false) || batches_ > 0) streams.flush();
+    if (std::exchange(has_deferred_loops_, false) || batches_ > 0 || may_gather()) streams.flush();
   }
   /// Outside a batch, behind a distributed loop that was gathered on `list`.
   void end_loop(Stream& list) { has_deferred_loops_ |= list.flush_unless_recurring(); }

@@ -73,6 +73,23 @@ TEST_F(GlobalGraphs, ALoopBehindAWaitOrOtherWorkIsLaunchedAtOnce) {
   EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{24, 25}));
 }
 
+TEST_F(GlobalGraphs, ArraysMayBeFreedWhileTheirLoopsWaitToShareALaunch) {
+  const dist::domain<1> points = dist::block(30, own_gpus_thrice());
+  Steps{points}(11);
+  const Array first(points, -1);
+  const Array second(points, -1);
+  EXPECT_EQ(contents(first), Numbers(30, -1));
+  EXPECT_EQ(contents(second), Numbers(30, -1));
+}
+
+TEST_F(GlobalGraphs, AKernelThatALonePartCannotLaunchFailsItsOwnLoop) {
+  Steps steps{dist::block(30, std::vector{here().gpu(0)})};
+  probe.fail_next(Call::launch);
+  EXPECT_TRUE(throws([&] { steps(1); }, APSE_ERR_BACKEND, {"kernel"}));
+  steps(2);
+  EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{2, 3}));
+}
+
 void take_from_the_left(Array& from, Array& to) {
   forall(to.distributed_domain(), views(with_halo(from), to),
          [](view<const Index> in, view<Index> out) {
