@@ -1,6 +1,7 @@
 // Distributed loops in graphs and batches. Every locale runs every test.
 #include <array>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include "tests/arrays/global_view_test.hpp"
@@ -18,7 +19,7 @@ class GlobalGraphs : public RuntimeTest {
 
 /// Each step reverses the elements and adds 1.
 struct Steps {
-  explicit Steps(const dist::domain<1>& all) : points{all}, a{numbered(points)}, b(points) {}
+  explicit Steps(dist::domain<1> all) : points{std::move(all)}, a{numbered(points)}, b(points) {}
 
   void operator()(int count) {
     for (int step = 0; step < count; ++step) {

@@ -75,6 +75,27 @@ TEST_F(Expressions, LocalOnesReadScalarsAtTheirOwnGpuToo) {
   EXPECT_EQ(contents(x), (Reals{7, 8}));
 }
 
+TEST_F(Expressions, AScalarIsReadAtPlacesThatCannotMapIt) {
+  const std::vector<std::vector<place>> choices{
+      {here().gpu(0)}, {all_gpus().back()}, {here().host()}, all_gpus(), all_hosts()};
+  for (const std::vector<place>& of_scalar : choices) {
+    const dist::array<double> ones(dist::block(3, of_scalar), 1);
+    dist::scalar<sum<double>> total{ones.distributed_domain()};
+    for (const std::vector<place>& of_array : choices) {
+      dist::array<double> x(dist::block(9, of_array), 0);
+      for (const double factor : {1, 10}) {  // The second run may be queued.
+        reduce(factor * ones, into(total));
+        x += total;
+      }
+      EXPECT_EQ(contents(x), Reals(9, 33));
+      EXPECT_EQ(reduce(op::sum, x - total), 27);
+    }
+    array<double> local{1, 2};
+    local *= total;
+    EXPECT_EQ(contents(local), (Reals{30, 60}));
+  }
+}
+
 TEST_F(Expressions, FunctionsComparisonsAndSelectionsFollowTheLanguage) {
   dist::array<int> a(dist::cyclic(5, some_gpus(3)));
   a = array<int>{-2, 0, 3, 4, 9};

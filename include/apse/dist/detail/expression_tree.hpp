@@ -9,6 +9,7 @@
 
 #include <apse/detail/compiler.hpp>
 #include <apse/dist/scalar.hpp>
+#include <apse/dist/slice.hpp>
 #include <apse/domain.hpp>
 #include <apse/slice.hpp>
 
@@ -56,16 +57,18 @@ struct constant {
 
 template <class R>
 struct scalar_memory {
+  using value_type = std::remove_cvref_t<decltype(std::declval<const R&>().value())>;
   static constexpr int most_in_pack = pack_bytes;
   const R* copy;
+  value_type fetched;  ///< If that is null.
 
   template <int K>
-  [[nodiscard]] APSE_KERNEL auto load(std::int64_t /*first*/) const {
-    return constant<decltype(copy->value())>{copy->value()};
+  [[nodiscard]] APSE_KERNEL constant<value_type> load(std::int64_t first) const {
+    return {at(first)};
   }
   template <class Position>
-  [[nodiscard]] APSE_KERNEL auto at(const Position& /*position*/) const {
-    return copy->value();
+  [[nodiscard]] APSE_KERNEL value_type at(const Position& /*position*/) const {
+    return copy != nullptr ? copy->value() : fetched;
   }
 };
 
@@ -76,9 +79,11 @@ struct scalar_leaf {
 
   template <class Visit>
   void visit(Visit& /*visit*/) const {}
-  /// The nearest copy is the box that a bound view calls its own.
+  /// The nearest copy is the box that a bound view calls its own, unless this place cannot map it.
   scalar_memory<R> bind(const apse_region*& /*next*/) const {
-    return {reinterpret_cast<const R*>(view.copies_.raw_.origin)};
+    const apse_global_view& copies = view.copies_.raw_;
+    if (copies.origin != 0) return {reinterpret_cast<const R*>(copies.origin), {}};
+    return {nullptr, slice<const R>{copies.slice}.get({0}).value()};
   }
 };
 

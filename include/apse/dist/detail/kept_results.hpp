@@ -33,7 +33,7 @@ inline constexpr std::int64_t most_kept_boxes = 32;
 template <class... R>
 struct reducing_box : apse_loop_box {
   kept_results<R...>* kept;  ///< Null if the result goes to the host.
-  bool waits = false;        ///< For the result, which then needs no second kernel.
+  bool waits;                ///< For the result, which then needs no second kernel.
 };
 
 /// Whether they are GPUs of this locale on one card. Those of the CPU back end count as such.

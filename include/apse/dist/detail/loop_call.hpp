@@ -254,7 +254,8 @@ class APSE_DETAIL_PER_LIBRARY loop_call {
 
     void run(const apse_loop_box& box, [[maybe_unused]] void* kept) const override {
       if constexpr (sizeof...(R) > 0) {
-        Steps::run(prepared_, reducing_box<R...>{box, static_cast<kept_results<R...>*>(kept)});
+        Steps::run(prepared_, reducing_box<R...>{box, static_cast<kept_results<R...>*>(kept),
+                                                 /*waits=*/false});
       } else {
         Steps::run(prepared_, box);
       }
