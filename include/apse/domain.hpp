@@ -174,14 +174,14 @@ std::string shape_text(const domain<N>& indices) {
 
 /// As "7" or "(3, 4)".
 template <int N>
-[[nodiscard]] std::string to_string(const point<N>& index) {
+[[nodiscard, gnu::cold]] std::string to_string(const point<N>& index) {
   const std::string list = detail::joined<N>(", ", [&](int d) { return std::to_string(index[d]); });
   return N == 1 ? list : std::string{"("} + list + ")";
 }
 
 /// As "[0, 3) x [0, 8) by 2".
 template <int N>
-[[nodiscard]] std::string to_string(const domain<N>& indices) {
+[[nodiscard, gnu::cold]] std::string to_string(const domain<N>& indices) {
   return detail::joined<N>(" x ", [&](int d) { return to_string(indices[d]); });
 }
 

@@ -74,7 +74,7 @@ class place {
 };
 
 /// As "GPU 1 of locale 0" or "the host of locale 0".
-[[nodiscard]] inline std::string to_string(place where) {
+[[nodiscard, gnu::cold]] inline std::string to_string(place where) {
   return (where.is_host() ? "the host" : "GPU " + std::to_string(where.sublocale())) +
          " of locale " + std::to_string(where.locale());
 }

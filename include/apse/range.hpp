@@ -161,7 +161,7 @@ APSE_KERNEL constexpr range::iterator range::begin() const { return {*this, 0}; 
 APSE_KERNEL constexpr range::iterator range::end() const { return {*this, size_}; }
 
 /// As "[2, 9)" or "[2, 9) by 3".
-[[nodiscard]] inline std::string to_string(range indices) {
+[[nodiscard, gnu::cold]] inline std::string to_string(range indices) {
   // With operator+, GCC 12.2 may warn of an overlap that is not there.
   std::string text{'['};
   text.append(std::to_string(indices.first())).append(", ");

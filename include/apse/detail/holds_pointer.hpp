@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
-#include <ranges>
+#include <span>  // It needs the same concepts of ranges, and compiles much faster than <ranges>.
 #include <type_traits>
 
 namespace apse::detail {

@@ -20,7 +20,7 @@
 namespace apse::detail {
 
 template <int N>
-apse_loan loan_of(slice_tag tag, std::span<char> rest) {
+[[gnu::cold]] apse_loan loan_of(slice_tag tag, std::span<char> rest) {
   if (tag.rank == N && rest.size() >= sizeof(region<N>)) {
     region<N> elements;
     std::memcpy(&elements, rest.data(), sizeof elements);

@@ -42,18 +42,18 @@ inline apse_function register_body(apse_body body) noexcept {
   return function;
 }
 
-inline void write_error(writer& out, const error& failure) {
+[[gnu::cold]] inline void write_error(writer& out, const error& failure) {
   out.write(failure.status());
   out.write(std::string{failure.what()});
 }
 
-inline error read_error(reader& in, place where) {
+[[gnu::cold]] inline error read_error(reader& in, place where) {
   const auto status = in.read<apse_status>();
   return {status, "on locale " + std::to_string(where.locale()) + ": " + in.read<std::string>()};
 }
 
 /// Call from a handler.
-inline void write_current_failure(writer& out) {
+[[gnu::cold]] inline void write_current_failure(writer& out) {
   try {
     throw;
   } catch (const task_errors& failed) {
