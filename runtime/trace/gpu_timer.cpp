@@ -59,6 +59,7 @@ bool GpuTimer::collect(const Report& report) {
   renew_anchor();
   if (!anchor_ || !ordering_.event_done(anchor_->event)) return false;
   for (auto& [id, queued] : by_stream_) {
+    if (queued.empty()) continue;  // An earlier call has failed before it could erase this.
     const bool are_all_done = ordering_.event_done(queued.back().end);
     while (!queued.empty() && (are_all_done || ordering_.event_done(queued.front().end))) {
       const Operation& done = queued.front();
