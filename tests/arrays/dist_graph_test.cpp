@@ -53,9 +53,14 @@ TEST_F(GlobalGraphs, LoopsThatComeBackToBackShareALaunch) {
     steps(48);
     fence();
     probe.reset_counts();
-    steps(8 + 10 * 8 + 4);
-    EXPECT_EQ(probe.count(Call::launch) + probe.count(Call::launch_graph), 8U + 10U);
-    EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{140, 141}));
+    const std::uint64_t launches = counters(gpus.back()).launches;
+    steps(8 + 11 * 8 + 4);
+    const unsigned plain = gpus.size() == 1 ? 8 : 0;  // A lone kernel needs no graph.
+    EXPECT_EQ(probe.count(Call::launch), plain);
+    EXPECT_EQ(probe.count(Call::launch_graph), 8U + 11U - plain);
+    EXPECT_EQ(probe.count(Call::follow) + probe.count(Call::record), 0U);
+    EXPECT_EQ(counters(gpus.back()).launches - launches, 100U);
+    EXPECT_EQ(contents(steps.a[range{2}]), (Numbers{148, 149}));
   }
 }
 

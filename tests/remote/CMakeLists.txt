@@ -107,7 +107,7 @@ function(apse_example_as_job name backend route ranks)
   apse_program_test(${name} ${ARGN} LAUNCHER ${mpirun} ${through_${route}} -n ${ranks}
                     ENV ${job_environment} APSE_BACKEND=${backend})
   set_property(TEST ${name} APPEND PROPERTY LABELS remote)
-  # A share for each rank, since a card refuses a context to more than about 20 processes.
+  # A share for each rank, since a card that eight jobs share may refuse another context.
   get_test_property(${name} RESOURCE_GROUPS shares)
   if(shares)
     set_tests_properties(${name} PROPERTIES RESOURCE_GROUPS gpu:${ranks})

@@ -209,12 +209,13 @@ TEST_F(FourCards, ADistributedLoopGoesByTheLinksAndBecomesOneGraphOverTheCards) 
                        {"loop on GPU 0", "part on GPU 2", "no peers"}));
     EXPECT_OK(loop.run(over_pcie, far[all].raw()));
     EXPECT_EQ(loop.has_atomics, Numbers(2, 0));
-    for (int round = 0; round < 8; ++round) EXPECT_OK(loop.run(linked, near[all].raw()));
+    for (int round = 0; round < 10; ++round) EXPECT_OK(loop.run(linked, near[all].raw()));
     EXPECT_EQ(loop.has_atomics, Numbers(2, 1));
     fence();
   }
-  EXPECT_EQ(stand_in::counts().launches, (std::vector{8, 8, 1, 1}));
+  EXPECT_EQ(stand_in::counts().launches, (std::vector{10, 10, 1, 1}));
   EXPECT_EQ(stand_in::counts().captures, 1);
+  // The fourth to the eighth round. The last two share a list, which has not recurred.
   EXPECT_EQ(probe.count(Call::launch_graph), 5);
   EXPECT_OK(apse_image_unload(image));
 }
