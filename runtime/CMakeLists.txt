@@ -38,7 +38,7 @@ target_sources(apse_objects PRIVATE
   collective/tree_reduction.cpp
   dist/algorithm_call.cpp dist/appending.cpp dist/exchange.cpp dist/gather.cpp dist/gather_plan.cpp
   dist/part_work.cpp dist/request_proxy.cpp dist/request_server.cpp dist/scan.cpp dist/sort.cpp
-  dist/card_server.cpp dist/request_group.cpp dist/request_ring.cpp
+  dist/ascending_runs.cpp dist/card_server.cpp dist/request_group.cpp dist/request_ring.cpp
   dist/array.cpp dist/assignments.cpp dist/axis.cpp dist/coherence.cpp dist/copy_plans.cpp
   dist/directory.cpp dist/grid.cpp dist/indices.cpp dist/layout.cpp dist/loop_plan.cpp
   dist/fan_out.cpp dist/loop_operands.cpp dist/loop_queueing.cpp dist/loop_share.cpp dist/remote_queues.cpp

@@ -19,11 +19,12 @@ struct Elements {
   bool is_signed = false;
 
   [[nodiscard]] bool is_packed() const { return count <= 1 || pitch == bytes; }
-  /// Those that are the first, and at most so many.
-  [[nodiscard]] Elements leading(std::uint64_t most) const {
+  /// At most so many, from a position on.
+  [[nodiscard]] Elements part(std::uint64_t first, std::uint64_t most) const {
     Elements some = *this;
-    some.count = std::min(count, most);
-    some.hull = hull.part(0, some.count == 0 ? 0 : (some.count - 1) * pitch + bytes);
+    some.count = std::min(count - first, most);
+    some.hull = hull.part(first * pitch, some.count == 0 ? 0 : (some.count - 1) * pitch + bytes);
+    some.first_index += static_cast<std::int64_t>(first);
     return some;
   }
 };

@@ -7,5 +7,5 @@
 // clang-format off
 #define APSE_ELEMENT_STEPS(X)                                                         \
   X(CheckStep) X(SequenceStep) X(LocateStep) X(SampleStep) X(SplitStep) X(BoundsStep) \
-  X(MarkStep) X(CompactStep) X(GatherStep) X(ScatterStep) X(ServeStep)
+  X(MarkStep) X(CompactStep) X(GapStep) X(WidenStep) X(GatherStep) X(ScatterStep) X(ServeStep)
 // clang-format on

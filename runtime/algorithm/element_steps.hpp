@@ -217,6 +217,27 @@ struct CompactStep {
   }
 };
 
+/// Gives each of some ascending numbers its distance from the one before. A scan undoes that.
+struct GapStep {
+  std::uint64_t count{};
+  Column numbers;
+  std::uint64_t start{};  ///< It stands before the first.
+  Column to;
+
+  APSE_KERNEL void operator()(std::uint64_t i) const {
+    to.set(i, numbers.bits(i) - (i > 0 ? numbers.bits(i - 1) : start));
+  }
+};
+
+/// Copies unsigned numbers to a wider type.
+struct WidenStep {
+  std::uint64_t count{};
+  Column from;
+  Column to;
+
+  APSE_KERNEL void operator()(std::uint64_t i) const { to.set(i, from.bits(i)); }
+};
+
 /// The element of a table of one dimension, or 0. The indices have been checked, but a copy that
 /// was to bring them here may have failed since.
 APSE_KERNEL inline Address element_of(const apse_global_view& table, std::int64_t index) {

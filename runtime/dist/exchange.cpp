@@ -11,7 +11,7 @@ namespace apse::impl::distributed {
 namespace {
 
 void group_by_index(PartWork& work) {
-  const Elements index = work.index_operand(0).leading(work.operand(2).count);
+  const Elements index = work.index_operand(0).part(0, work.operand(2).count);
   const Elements owners = work.temporary(index.count, bytes_to_count(work.result().count - 1));
   if (index.count > 0) locate(work, index, {}, owners);
   group_by_owner(work, owners, 1);
@@ -43,7 +43,7 @@ void group_by_owner(PartWork& work, const Elements& owners, std::size_t first_co
   };
   Elements order;
   for (std::size_t k = first_column; k < work.operand_count(); k += 2) {
-    const Elements from = work.operand(k).leading(owners.count);
+    const Elements from = work.operand(k).part(0, owners.count);
     const Elements to = work.operand(k + 1);
     if ((from.bytes == 4 || from.bytes == 8) && from.is_packed() &&
         from.hull.range.begin % from.bytes == 0) {

@@ -5,6 +5,7 @@
 
 #include "runtime/algorithm/scan.hpp"
 #include "runtime/algorithm/sort.hpp"
+#include "runtime/dist/ascending_runs.hpp"
 #include "runtime/dist/exchange.hpp"
 #include "runtime/dist/gather.hpp"
 
@@ -111,8 +112,7 @@ Plan make_plan(AlgorithmCall& call, const Section& table, const IndexList& index
   if (is_direct) return {table.layout, copies, true, distinct.hand_on(), index.type, {}};
 
   OwnedArray asked = call.temporary(call.blocks(owners, routes.received), name_bytes);
-  call.modules.assignments.copy_runs(call.task, call.operation, asked.section, distinct.section,
-                                     routes.runs);
+  copy_ascending_runs(call, asked.section, distinct.section, routes.runs, starts);
   return {table.layout,          copies, false, asked.hand_on(), unsigned_type(key_bytes),
           std::move(routes.runs)};
 }

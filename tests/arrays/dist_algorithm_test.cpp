@@ -215,6 +215,42 @@ TEST_F(DistAlgorithms, GathersAgreeWithALoop) {
   for_seeds(12, gather_at_random<Triple, std::int32_t>);
 }
 
+// Two parts on the host, which can map no GPU, each ask both owners for a long run with one hole.
+TEST_F(DistAlgorithms, LongListsOfIndicesTravelAsTheirGaps) {
+  constexpr Index kRun = 140'000;
+  constexpr Index kPart = kRun + 70'000;
+  const std::vector<place> owners = some_gpus(2);
+  array<int> numbers(2 * kPart);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  dist::array<int> table(dist::block(2 * kPart, owners));
+  table = numbers;
+  dist::array<int> index(dist::block(4 * kRun, std::vector{here(), here()}));
+  dist::array<int> found(index.distributed_domain());
+  for (const auto& [gap, gap_bytes] : {std::pair{255, 1}, {256, 2}, {65'536, 4}}) {
+    std::vector<int> wanted;
+    for (const Index run : range{4}) {
+      for (const Index i : range{kRun})
+        wanted.push_back(static_cast<int>(run % 2 * kPart + run + i + (i > 9 ? gap - 1 : 0)));
+    }
+    index[all] = as_slice(std::span{wanted});
+    const auto uploaded = [] {
+      std::uint64_t bytes = 0;
+      for (const place gpu : here().gpus()) {
+        const counts of_gpu = counters(gpu);
+        bytes +=
+            of_gpu.routes[APSE_ROUTE_UPLOAD].bytes + of_gpu.routes[APSE_ROUTE_STAGED_UPLOAD].bytes;
+      }
+      return bytes;
+    };
+    const std::uint64_t before = uploaded();
+    gather(found, table, index);
+    if (locale_count() == 1) {
+      EXPECT_EQ(uploaded() - before, static_cast<std::uint64_t>(4 * kRun * gap_bytes));
+    }
+    EXPECT_TRUE(contents(found) == wanted) << gap;
+  }
+}
+
 template <class T>
 void scatter_at_random(Trial& trial) {
   const auto element = [&] { return any_element<T>(trial.dice); };

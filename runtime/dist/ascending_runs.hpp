@@ -1,0 +1,16 @@
+// Sends sorted numbers as the gaps between them, which take fewer bytes.
+#pragma once
+
+#include <vector>
+
+#include "runtime/dist/algorithm_call.hpp"
+#include "runtime/dist/copy_plans.hpp"
+
+namespace apse::impl::distributed {
+
+/// Assignments::copy_runs() between whole arrays in blocks, which the runs cover. Each run has
+/// unsigned numbers that ascend from its destination's entry in `starts` on.
+void copy_ascending_runs(AlgorithmCall& call, const Section& to, const Section& from,
+                         const std::vector<Run>& runs, const Counts& starts);
+
+}  // namespace apse::impl::distributed
