@@ -14,7 +14,12 @@ thread_local bool was_eager = false;
 
 }  // namespace
 
-bool has_eager_wait_yielded() { return std::exchange(was_eager, false); }
+bool has_had_eager_wait() { return std::exchange(was_eager, false); }
+
+// A job whose messages all come at once never yields for them, and must not pass for idle.
+Backoff::Backoff(const Yield& yield, std::size_t bytes) : yield_{&yield}, bytes_{bytes} {
+  if (yield) was_eager = true;
+}
 
 void Backoff::pause() {
   using namespace std::chrono_literals;

@@ -12,7 +12,7 @@ class Backoff {
  public:
   /// Borrows `yield`, which is called instead of sleeping and must not throw. The more `bytes` are
   /// under way, the longer the wait stays awake to move them.
-  explicit Backoff(const Yield& yield, std::size_t bytes = 0) : yield_{&yield}, bytes_{bytes} {}
+  explicit Backoff(const Yield& yield, std::size_t bytes = 0);
 
   void pause();
   /// True on every few polls, when the caller should also check for rare events.
@@ -27,8 +27,8 @@ class Backoff {
   Clock::time_point start_;
 };
 
-/// For a scheduler: whether, since the last call on this thread, a wait has called its Yield where
-/// it would have stayed awake.
-[[nodiscard]] bool has_eager_wait_yielded();
+/// For a scheduler: whether, since the last call on this thread, a wait with a Yield has begun, or
+/// has called it where it would have stayed awake.
+[[nodiscard]] bool has_had_eager_wait();
 
 }  // namespace apse::impl::comm

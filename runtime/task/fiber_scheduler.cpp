@@ -101,7 +101,7 @@ void FiberScheduler::run_round() {
     const auto again = lock_eagerly(mutex_);
     spare_.splice(spare_.begin(), running_, worker);
   }
-  const bool is_awaited = comm::has_eager_wait_yielded();
+  const bool is_awaited = comm::has_had_eager_wait();
   if (has_news || is_awaited) backoff_ = comm::Backoff{no_yield_};
   is_awaited ? std::this_thread::yield() : backoff_.pause();
 }
