@@ -123,8 +123,10 @@ LoopPlan::LoopPlan(Task& task, const Loop& loop, const ViewBinder& binder) {
     fills_all_halos.push_back(operand.use == APSE_USE_PART_WITH_HALO &&
                               uses_every_part(loop, operand));
   const auto gpu_of = [](const Part& part) { return part.place.sublocale; };
+  // A lone kernel is gathered too, since it may share a launch with those of the next loops.
+  is_lone = loop.layout->part_count() == 1 && !parts.empty() && parts.front().halos.empty();
   if (loop.has_only_kernels &&
-      std::ranges::adjacent_find(parts, std::not_equal_to{}, gpu_of) != parts.end() &&
+      (is_lone || std::ranges::adjacent_find(parts, std::not_equal_to{}, gpu_of) != parts.end()) &&
       std::ranges::all_of(parts, [&](const Part& part) { return can_be_gathered(task, part); })) {
     list_gpu = gpu_of(parts.front());
   }

@@ -89,6 +89,7 @@ struct LoopPlan {
   /// The GPU whose stream can take the work of all parts as one list. Halos are then short copies
   /// in front of each part's only box.
   std::optional<int> list_gpu;
+  bool is_lone = false;  ///< The loop has one part, which receives no halos.
   bool sends_requests = false;
   /// For each operand, whether the loop exchanges the halos of all its parts, on any locale.
   std::vector<bool> fills_all_halos;

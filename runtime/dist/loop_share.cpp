@@ -92,13 +92,10 @@ void LoopShare::run(void* callers_context) {
   drop_halts.dismiss();
 }
 
-// A lone kernel is gathered too, since it may share a launch with those of the next loops.
+// A lone kernel gains nothing from a list if it is deferred anyway, or has results to wait for.
 std::optional<int> LoopShare::list_gpu() const {
-  const Part& first = parts_.front();
-  const bool is_lone_kernel = loop_.layout->part_count() == 1 && loop_.has_only_kernels &&
-                              first.place.sublocale != APSE_HOST && first.halos.empty() &&
-                              loop_.result_bytes == 0 && !task_.timeline.may_defer();
-  return is_lone_kernel ? first.place.sublocale : plan_->list_gpu;
+  if (plan_->is_lone && (loop_.result_bytes > 0 || task_.timeline.may_defer())) return std::nullopt;
+  return plan_->list_gpu;
 }
 
 void LoopShare::start_halos(std::size_t lane) {
