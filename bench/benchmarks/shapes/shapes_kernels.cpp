@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <set>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -16,6 +16,9 @@
 #if APSE_BENCH_VENDOR
 #include "benchmarks/shapes/by_hand.hpp"
 #include "vendor/library_sum.hpp"
+#endif
+#if APSE_BENCH_VENDOR && CUB_VERSION >= 200800
+#include <cub/device/device_transform.cuh>
 #endif
 
 namespace bench::shapes {
@@ -27,6 +30,7 @@ using Action = std::function<void()>;
 constexpr int kPasses = 5;
 constexpr const char* kOnePoint = "a thread for each point";
 constexpr const char* kPacks = "16 bytes at a time";
+constexpr const char* kCub = "CUB's transform";
 
 /// Small whole numbers in no order, so that floats add them up exactly.
 APSE_KERNEL int noise(Index i) {
@@ -82,13 +86,13 @@ class Comparison {
             }};
   }
 
-  /// Apse's rate is to be at least `least` times that of the row `rival`.
+  /// Apse's rate is to be at least `least` times that of each of the `rivals`.
   void report(const std::string& name, const std::string& description, const Action& pass,
-              std::string_view rival, double least) const {
+              const std::set<std::string>& rivals, double least) const {
     Result result{"shapes/" + name, "GB/s", description, row("Apse", pass, apse::fence), baselines};
     if (baselines.empty()) result.baselines.push_back(skipped_gpu_baselines());
     for (Row& each : result.baselines) {
-      if (each.name == rival) each.target = at_least(least);
+      if (rivals.contains(each.name)) each.target = at_least(least);
     }
     warm_up(result.rows());
     interleave(result.rows(), context_.is_small() ? 2 : 11);
@@ -144,13 +148,18 @@ void add_to_bytes(const Context& context, Index count) {
   rows.along_a_line<8>("eight points a thread", count, AddOne<std::uint8_t*>{raw});
   rows.along_a_line<1>(kPacks, in_packs.packs(), in_packs);
 #endif
+#if APSE_BENCH_VENDOR && CUB_VERSION >= 200800
+  rows.by_hand(kCub, [=](const vendor::Stream& stream) {
+    vendor::check(cub::DeviceTransform::Transform(raw, raw, count, PlusOne{}, stream.get()));
+  });
+#endif
   const std::string name = "bytes/" + std::to_string(count);
   rows.report(
       name + "/forall", "add 1 to that many bytes, by forall",
-      [&] { apse::forall(count, AddOne<apse::view<std::uint8_t>>{bytes.view()}); }, kOnePoint, 3);
+      [&] { apse::forall(count, AddOne<apse::view<std::uint8_t>>{bytes.view()}); }, {kOnePoint}, 3);
   rows.report(
       name + "/expression", "add 1 to that many bytes, as an expression", [&] { bytes += 1; },
-      kPacks, 0.95);
+      {kPacks, kCub}, 0.95);
 }
 
 struct TimesTwo {
@@ -198,10 +207,10 @@ void double_floats(const Context& context, Index count) {
       [&] {
         apse::forall(count, Double<apse::view<float>>{y.view(), x.view()});
       },
-      kOnePoint, 1.15);
+      {kOnePoint}, 1.15);
   rows.report(
       name + "/expression", "y = 2x for that many floats, as an expression", [&] { y = 2.0F * x; },
-      kPacks, 0.97);
+      {kPacks}, 0.97);
 }
 
 void double_thin_rows(const Context& context, Index height) {
@@ -215,7 +224,7 @@ void double_thin_rows(const Context& context, Index height) {
       [&] {
         apse::forall(points, DoubleRows{y.view(), x.view()});
       },
-      "four points a thread", 0.95);
+      {"four points a thread"}, 0.95);
 }
 
 template <class T>
@@ -265,7 +274,7 @@ void sweep_a_cube(const Context& context, int side) {
   const SevenPoints<apse::view<float, 3>, Index> on_views{y.view(), x.view()};
   rows.report(
       "stencil/" + std::to_string(side), "a seven-point stencil on a cube of floats of that side",
-      [&] { apse::forall(points.expand(-1), on_views); }, kOnePoint, 1.2);
+      [&] { apse::forall(points.expand(-1), on_views); }, {kOnePoint}, 1.2);
 }
 
 /// Neighbours cancel each other, so that no partial sum needs rounding, except at one deep point.
@@ -314,11 +323,11 @@ void reduce_a_cube(const Context& context, int side) {
   };
   rows.report(
       "sum/" + std::to_string(side), "the sum of a cube of floats of that side",
-      [&] { expect(reduce(apse::sum<float>{}).value() == -9, "the sum is right"); }, rival, 0.75);
+      [&] { expect(reduce(apse::sum<float>{}).value() == -9, "the sum is right"); }, {rival}, 0.75);
   rows.report(
       "minloc/" + std::to_string(side), "the least of them and where it is, beside their sum",
-      [&] { expect(reduce(apse::minloc<float, 3>{}).location() == deepest, "it is found"); }, rival,
-      0.75);
+      [&] { expect(reduce(apse::minloc<float, 3>{}).location() == deepest, "it is found"); },
+      {rival}, 0.75);
 }
 
 /// The later a point, the longer it takes, as the rows of a triangle do.
@@ -355,7 +364,7 @@ void work_unevenly(const Context& context, Index count) {
       [&] {
         apse::forall(count, Scramble<apse::view<std::uint32_t>>{words.view(), result});
       },
-      kOnePoint, 0.97);
+      {kOnePoint}, 0.97);
 }
 
 void run(const Context& context) {
