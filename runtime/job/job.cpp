@@ -28,6 +28,7 @@ std::unique_ptr<comm::World> join_world(const apse_config& config) {
 struct LocaleFacts {
   int gpus;
   std::uint32_t hash_of_notes;
+  apse_switch gpu_aware_mpi;
 };
 
 }  // namespace
@@ -104,9 +105,11 @@ void Job::introduce(int gpus, const CpuSet& permitted_cpus) {
         "use mpirun --bind-to none, or srun --cpus-per-task");
   }
   const std::string notes = fmt::format("{}", fmt::join(machine_notes(), "\n"));
-  const LocaleFacts own{gpus, static_cast<std::uint32_t>(std::hash<std::string>{}(notes))};
+  const LocaleFacts own{gpus, static_cast<std::uint32_t>(std::hash<std::string>{}(notes)),
+                        has_gpu_aware_mpi ? APSE_ON : APSE_OFF};
   const std::vector<LocaleFacts> all = world_ ? world_->all_gather(own) : std::vector{own};
   for (const LocaleFacts& facts : all) gpu_counts_.push_back(facts.gpus);
+  all_have_gpu_aware_mpi_ = std::ranges::count(all, APSE_OFF, &LocaleFacts::gpu_aware_mpi) == 0;
 
   // The first of the locales that have found the same speaks for them all.
   const auto first = std::ranges::find(all, own.hash_of_notes, &LocaleFacts::hash_of_notes);

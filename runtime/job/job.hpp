@@ -29,6 +29,7 @@ class Job {
   /// Whether messages may be sent from device memory, and received there. Set as the runtime
   /// starts.
   bool has_gpu_aware_mpi = false;
+  [[nodiscard]] bool all_have_gpu_aware_mpi() const { return all_have_gpu_aware_mpi_; }
 
   [[nodiscard]] int locale() const { return locale_; }
   [[nodiscard]] int locale_count() const { return world_ ? world_->size() : 1; }
@@ -100,6 +101,7 @@ class Job {
   const int locale_;
   int own_gpus_ = 0;
   std::vector<int> gpu_counts_;
+  bool all_have_gpu_aware_mpi_ = false;
   bool all_know_of_failure_ = false;
   std::atomic<bool> is_in_collective_{false};
   std::atomic<bool> is_ending_{false};

@@ -19,7 +19,8 @@ class Payload::Chunks {
   Chunks(const Payload& payload, Address first)
       : payload_{payload},
         first_{first},
-        chunk_bytes_{std::clamp(std::bit_floor(payload.bytes_ / 8), 256 * KiB, 4 * MiB)} {
+        chunk_bytes_{std::clamp(std::bit_floor(payload.bytes_ / 8), 256 * KiB,
+                                largest_chunk(payload.task_.job))} {
     Task& task = payload.task_;
     const int gpu = payload.hull_.on_device() ? payload.hull_.space.index : task.near_gpu();
     for (std::size_t chunk = 0; chunk < count(); ++chunk) {
@@ -58,6 +59,11 @@ class Payload::Chunks {
     std::optional<Stamp> copy;
     comm::Pending message;
   };
+
+  // Staged chunks move faster when short. An MPI that moves device memory has a high cost for each.
+  static std::size_t largest_chunk(const Job& job) {
+    return job.all_have_gpu_aware_mpi() ? 4 * MiB : MiB;
+  }
 
   [[nodiscard]] std::size_t bytes() const { return payload_.bytes_; }
   [[nodiscard]] Range in_place(std::size_t chunk) const {

@@ -59,7 +59,9 @@ function(apse_remote_test backend ranks)
   endforeach()
 endfunction()
 
-foreach(ranks 1 2 4)
+# A lone rank has no route.
+apse_test_as_job(remote.cpu.1 apse-remote memory 1 * APSE_BACKEND=cpu)
+foreach(ranks 2 4)
   apse_remote_test(cpu ${ranks})
 endforeach()
 if(APSE_HAS_CUDA)
@@ -71,6 +73,12 @@ apse_test_as_job(remote.cpu.3.without_peers apse-remote tcp 3 DistProperties.*:G
                  HWLOC_XMLFILE=${PROJECT_SOURCE_DIR}/tests/topology/machines/two_sockets.xml)
 apse_test_as_job(remote.cpu.3.gpu_aware apse-remote tcp 3 RemoteOrder.Random*:RemoteTransfer.*Copies*:RemoteTransfer.All*
                  APSE_BACKEND=cpu APSE_GPU_AWARE_MPI=1)
+set(long_transfer $<TARGET_FILE:apse-remote> --gtest_brief=1 --gtest_filter=RemoteTransfer.AllLocalesCut*)
+add_test(NAME remote.cpu.2.half_gpu_aware
+         COMMAND ${mpirun} ${through_tcp} -n 1 ${long_transfer}
+                 : -n 1 env APSE_TRANSPORT=mpi APSE_GPU_AWARE_MPI=1 ${long_transfer})
+set_tests_properties(remote.cpu.2.half_gpu_aware PROPERTIES TIMEOUT 300 LABELS remote)
+apse_test_environment(remote.cpu.2.half_gpu_aware LONG ${job_environment} APSE_BACKEND=cpu)
 
 # Two ranks map each other's memory, and the third maps none.
 set(views $<TARGET_FILE:apse-remote> --gtest_brief=1 --gtest_filter=DistProperties.*:GlobalRequests.*)

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "tests/remote/remote_memory.hpp"
+#include "tests/support/pages.hpp"
 #include "tests/support/strided_case.hpp"
 
 namespace apse::test {
@@ -20,38 +21,6 @@ using RemoteTransfer = RemoteMemoryTest;
 /// Inside a request, as one chunk, and as more chunks than there are buffers.
 constexpr std::array<std::size_t, 3> kTransferSizes{8, 16 * KiB + 1, MiB + 4099};
 constexpr std::size_t kLargestTransfer = kTransferSizes.back();
-
-class Pages {
- public:
-  explicit Pages(std::size_t bytes)
-      : bytes_{bytes},
-        first_{mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)} {
-    if (first_ == MAP_FAILED) throw std::bad_alloc{};
-  }
-  Pages(const Pages&) = delete;
-  Pages& operator=(const Pages&) = delete;
-  ~Pages() { munmap(first_, bytes_); }
-
-  [[nodiscard]] std::uint8_t* data() const { return static_cast<std::uint8_t*>(first_); }
-
-  /// Makes a part show the same few pages over and over, as fresh gigabytes take long to touch.
-  void fold(std::size_t first, std::size_t last) const {
-    constexpr std::size_t kFoldBytes = 8 * MiB;
-    const int file = memfd_create("fold", 0);
-    EXPECT_EQ(ftruncate(file, kFoldBytes), 0);
-    for (std::size_t at = first; at < last; at += kFoldBytes) {
-      EXPECT_NE(mmap(data() + at, std::min(kFoldBytes, last - at), PROT_READ | PROT_WRITE,
-                     MAP_SHARED | MAP_FIXED | MAP_POPULATE, file, 0),
-                MAP_FAILED);
-    }
-    close(file);
-  }
-
- private:
-  std::size_t bytes_;
-  void* first_;
-};
 
 TEST_F(RemoteTransfer, CopiesJoinEveryPairOfKindsAndOwners) {
   const std::vector<apse_ptr> sources = each_kind_and_owner(kLargestTransfer + 8);
@@ -153,6 +122,15 @@ TEST_F(RemoteTransfer, TwoColumnsGoToAnotherLocalesGpuAndBack) {
   ASSERT_OK(apse_fill(remote, &one, 8, 20));
   ASSERT_OK(apse_copy_strided(own, wide.data(), remote, dense.data(), counts.data(), 2, 8));
   EXPECT_EQ(matrix, expected);
+}
+
+// It is long enough for the largest chunks, which depend on whether MPI is GPU-aware.
+TEST_F(RemoteTransfer, AllLocalesCutALongTransferAlike) {
+  if (!is_first()) return;
+  const Bytes data = pattern(32 * MiB + 8);
+  const apse_ptr remote = allocate(gpu_of(next_locale()), data.size());
+  ASSERT_OK(apse_put(remote, data.data(), data.size()));
+  EXPECT_TRUE(read_bytes(remote, data.size()) == data);
 }
 
 TEST_F(RemoteTransfer, MoreBytesThanThirtyTwoBitsCount) {

@@ -4,6 +4,7 @@
 
 #include "tests/support/kernels.hpp"
 #include "tests/support/memory_kinds.hpp"
+#include "tests/support/pages.hpp"
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
@@ -74,9 +75,12 @@ TEST_F(Transfers, NothingIsAlwaysFine) {
 
 TEST_F(Transfers, SizesPastTwoAndFourGibibytesArriveWhole) {
   if (is_slow_run()) GTEST_SKIP() << "too large for a sanitizer's shadow memory";
+  if (host.gpu_count() > 1) GTEST_SKIP() << "once is enough for gigabytes";
   constexpr std::size_t kLargest = 4 * GiB + 8;
   const apse_ptr device = allocate(gpu(), kLargest);
-  const apse_ptr memory = allocate_pageable(kLargest);
+  const Pages memory{kLargest};
+  memory.fold(MiB, 2 * GiB - MiB);
+  memory.fold(2 * GiB + MiB, 4 * GiB - MiB);
   std::uint8_t round = 0;
   for (const std::size_t bytes : {2 * GiB + 8, kLargest}) {
     std::vector<std::size_t> markers{0, 2 * GiB - 1, 2 * GiB, 4 * GiB - 1, 4 * GiB, bytes - 1};
@@ -84,16 +88,16 @@ TEST_F(Transfers, SizesPastTwoAndFourGibibytesArriveWhole) {
     const auto marker = [&, base = round += 10](std::size_t i) {
       return static_cast<std::uint8_t>(base + i);
     };
-    for (std::size_t i = 0; i < markers.size(); ++i) bytes_at(memory)[markers[i]] = marker(i);
+    for (std::size_t i = 0; i < markers.size(); ++i) memory.data()[markers[i]] = marker(i);
     probe.reset_counts();
     const counts before = counters(gpu());
-    ASSERT_OK(apse_put(device, bytes_at(memory), bytes));
-    for (const std::size_t at : markers) bytes_at(memory)[at] = 0;
-    ASSERT_OK(apse_get(bytes_at(memory), device, bytes));
+    ASSERT_OK(apse_put(device, memory.data(), bytes));
+    for (const std::size_t at : markers) memory.data()[at] = 0;
+    ASSERT_OK(apse_get(memory.data(), device, bytes));
     EXPECT_EQ(probe.bytes_copied(), 2 * bytes);
     EXPECT_EQ((counters(gpu()) - before).copied_bytes, 2 * bytes);
     for (std::size_t i = 0; i < markers.size(); ++i) {
-      EXPECT_EQ(bytes_at(memory)[markers[i]], marker(i)) << "at " << markers[i];
+      EXPECT_EQ(memory.data()[markers[i]], marker(i)) << "at " << markers[i];
       EXPECT_EQ(read_bytes(device + markers[i], 1), Bytes{marker(i)}) << "at " << markers[i];
     }
   }
