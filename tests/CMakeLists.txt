@@ -85,8 +85,11 @@ function(apse_output_test name)
 endfunction()
 
 # apse_backend_tests(<name> <program> <sublocales>...): a run on each back end with each number of
-# GPU sublocales, called <name>.<back end>.<sublocales>.
+# GPU sublocales, called <name>.<back end>.<sublocales>. The sanitizers are slow, so they get the last.
 function(apse_backend_tests name program)
+  if(APSE_SANITIZE)
+    list(GET ARGN -1 ARGN)
+  endif()
   foreach(backend IN LISTS APSE_TEST_BACKENDS)
     foreach(sublocales IN LISTS ARGN)
       apse_test(${name}.${backend}.${sublocales} ${program}

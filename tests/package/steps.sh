@@ -28,7 +28,7 @@ configure_consumer() { cmake -S "$work/consumer" -B "$work/$1" -G Ninja "${@:2}"
 # build_consumer NAME [CMAKE OPTION]...
 build_consumer() {
   quietly configure_consumer "$@"
-  quietly cmake --build "$work/$1" --parallel "$(nproc)"
+  quietly cmake --build "$work/$1"
 }
 
 # compiled_for FILE: the back end whose kernels it holds.
@@ -176,7 +176,7 @@ step_frozen() {
   install_and_move
   quietly cmake -S "$work/frozen" -B "$work/frozen/build" -G Ninja "-DCMAKE_PREFIX_PATH=$work/moved" \
     -DAPSE_CUDA=OFF -DAPSE_HIPCC=OFF -DCMAKE_DISABLE_FIND_PACKAGE_{fmt,nlohmann_json}=ON
-  quietly cmake --build "$work/frozen/build" --parallel "$(nproc)"
+  quietly cmake --build "$work/frozen/build"
   APSE_BACKEND=cpu ctest --test-dir "$work/frozen/build" --output-on-failure --timeout 120
 }
 
@@ -199,22 +199,17 @@ check_parent() {
   [[ ! -e $work/$1-installed ]] || die "Apse adds to its parent's install"
 }
 
-# This is also the build with Clang.
+# The library takes minutes, and FetchContent adds it in the same way. So step_fetch builds and runs
+# it, and this compiles only the parent's kernels.
 step_subdirectory() {
-  need clang-22
   copy_sources
   local way=(-DWAY=subdirectory "-DWHERE=$work/apse")
-  CC=clang-22 CXX=clang++-22 build_consumer subdirectory "${way[@]}" \
-    -DAPSE_CUDA=OFF -DAPSE_HIPCC=OFF -DAPSE_WERROR=ON
-  run_consumer subdirectory "$work/subdirectory" cpu
-  check_parent subdirectory
-
-  # The library's own kernels take minutes, so with a GPU compiler only the parent's are built.
   quietly configure_consumer parent-in-c "${way[@]}" -DWITH_CXX=OFF
   quietly configure_consumer parent "${way[@]}" -DCMAKE_CUDA_ARCHITECTURES=80-virtual
   quietly cmake --build "$work/parent" --target kernel-alone
   ! build_has cuda || [[ $(compiled_for "$work/parent/libkernel-alone.a") == cuda ]] ||
     die "The parent's kernel did not go through nvcc"
+  check_parent parent
 }
 
 # This is also the build without CUDA, HIP and MPI, and the one whose ABI is compared.
