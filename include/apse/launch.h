@@ -37,6 +37,8 @@ typedef void (*apse_host_entry)(const apse_block* block, void* const* args);
 
 /** Few, since they occupy the GPU for as long as the kernel before them runs. */
 #define APSE_MAX_EARLY_BLOCKS 8
+/** More, since a short copy is over in microseconds. */
+#define APSE_MAX_BLOCKS_BEHIND_COPY 64
 
 enum {
   APSE_KERNEL_PRELOAD = 1, /**< Load it on every GPU in apse_init(), or now if Apse is running. */
@@ -44,7 +46,12 @@ enum {
    * In grids of up to APSE_MAX_EARLY_BLOCKS, its CUDA code for compute_90 or later begins with
    * `griddepcontrol.wait`. A graph may then start it while the kernel before it ends.
    */
-  APSE_KERNEL_STARTS_EARLY = 2
+  APSE_KERNEL_STARTS_EARLY = 2,
+  /**
+   * Likewise in grids of up to APSE_MAX_BLOCKS_BEHIND_COPY. A stream may then start it while a
+   * short upload before it ends.
+   */
+  APSE_KERNEL_FOLLOWS_COPIES = 4
 };
 
 /** A kernel has code for the CPU, for one GPU back end, or both. */

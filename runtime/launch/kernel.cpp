@@ -58,7 +58,9 @@ apse_kernel::apse_kernel(const apse_kernel_info& info)
     fail(APSE_ERR_INVALID, "kernel {} has device code, so its device_backend must be CUDA or HIP",
          name());
   }
-  if ((info.flags & ~std::uint32_t{APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY}) != 0) {
+  constexpr std::uint32_t kKnownFlags =
+      APSE_KERNEL_PRELOAD | APSE_KERNEL_STARTS_EARLY | APSE_KERNEL_FOLLOWS_COPIES;
+  if ((info.flags & ~kKnownFlags) != 0) {
     fail(APSE_ERR_INVALID, "kernel {} has unknown flags: {:#x}", name(), info.flags);
   }
   // Queued launches and graphs may outlive both the kernel and its library's last dlclose().
@@ -138,6 +140,8 @@ const apse_kernel::Code& apse_kernel::load(gpu::Backend& backend, int gpu) {
     code.signature = backend.signature(gpu, code.function);
   }
   if (!code.signature) code.signature = for_host_.signature;
+  code.follows_copies = (info_.flags & APSE_KERNEL_FOLLOWS_COPIES) != 0 &&
+                        backend.can_start_early(gpu, code.function);
   const std::lock_guard lock{loaded_mutex_};
   const Code& kept = loaded_.emplace_back(std::move(code));
   by_gpu_[static_cast<std::size_t>(gpu)].store(&kept, std::memory_order_release);

@@ -21,6 +21,7 @@ struct apse_kernel {
   struct Code {
     void* function = nullptr;
     std::optional<apse::impl::gpu::Signature> signature;
+    bool follows_copies = false;  ///< See APSE_KERNEL_FOLLOWS_COPIES.
   };
   /// Loads an image's kernel on a GPU.
   using FindInImage = std::function<void*(int gpu)>;

@@ -17,6 +17,12 @@ constexpr std::uint32_t kMostLoopBlocks = 1U << 23;
 /// Enough to fill a card, and few enough for the host to fold their results.
 constexpr std::uint32_t kMostReducingBlocks = 1024;
 
+bool may_overlap_a_copy(const Marshaller::Call& call) {
+  const auto& grid = call.shape.grid;
+  return call.code.follows_copies &&
+         std::uint64_t{grid[0]} * grid[1] * grid[2] <= APSE_MAX_BLOCKS_BEHIND_COPY;
+}
+
 }  // namespace
 
 Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
@@ -29,12 +35,8 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
     const apse_kernel::Code& code = code_here(kernel);
     if (code.signature) args = check_signature(*code.signature, args);
     context_.timeline.counters.note_launch(here, kernel.name());
-    if (kinds.are_plain) {
-      return run({code.function, shape, args, kernel.starts_early()}) ? Return::queued
-                                                                      : Return::done;
-    }
-
     const Marshaller::Call call{kernel, code, shape, args};
+    if (kinds.are_plain) return run(call, args) ? Return::queued : Return::done;
     if (here != APSE_HOST && !kinds.has_reduction) return marshal_and_run(marshaller_, call);
     // The caller's code runs meanwhile, and may launch too.
     Marshaller own{context_, halts_, ring_};
@@ -47,16 +49,18 @@ Launcher::Return Launcher::launch(apse_kernel& kernel, const apse_shape& shape,
 
 Launcher::Return Launcher::marshal_and_run(Marshaller& marshaller, const Marshaller::Call& call) {
   const ScopeExit clear{[&] { marshaller.clear(); }};
-  const std::optional<Stamp> stamp =
-      run({call.code.function, call.shape, marshaller.prepare(call), call.kernel.starts_early()});
+  const std::optional<Stamp> stamp = run(call, marshaller.prepare(call));
   if (stamp) marshaller.stamp(*stamp);
   return marshaller.deliver() || !stamp ? Return::done : Return::queued;
 }
 
-std::optional<Stamp> Launcher::run(const gpu::Launch& launch) {
+std::optional<Stamp> Launcher::run(const Marshaller::Call& call, std::span<const apse_arg> args) {
   Timeline& timeline = context_.timeline;
+  gpu::Launch launch{call.code.function, call.shape, args, call.kernel.starts_early()};
   if (timeline.here() != APSE_HOST) {
     const auto queue = [&](gpu::Stream stream) {
+      launch.overlaps_kernel_before = may_overlap_a_copy(call) && stream.capture == nullptr &&
+                                      timeline.stream(stream.gpu).ends_with_prompt_copy();
       context_.backend.launch(stream, launch);
       timeline.counters.count_launch(stream.gpu);
     };

@@ -48,7 +48,7 @@ class Launcher {
  private:
   Return marshal_and_run(Marshaller& marshaller, const Marshaller::Call& call);
   /// Empty on a host, where it returns when the kernel has run.
-  std::optional<Stamp> run(const gpu::Launch& launch);
+  std::optional<Stamp> run(const Marshaller::Call& call, std::span<const apse_arg> args);
 
   const AlgorithmContext& context_;
   const JoinHelper join_helper_;

@@ -26,7 +26,7 @@ extern "C" __global__ void apse_copy_bytes(const apse::impl::CopyArguments copy)
 extern "C" __global__ void apse_copy_and_signal(const apse::impl::CopyArguments copy,
                                                 const apse::impl::CopySignal signal) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;" : : : "memory");
+  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" : : : "memory");
 #endif
   copy_share(copy);
   __syncthreads();

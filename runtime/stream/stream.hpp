@@ -139,6 +139,10 @@ class alignas(128) Stream {
     const bool is_at_front = known_passed(before) && follower_ <= before;
     return copier_.queue(handle_, {before + 1, last_kernel_, is_at_front}, copy, direction);
   }
+  /// Whether its latest operation is a copy by kernel that had nothing to wait for.
+  [[nodiscard]] bool ends_with_prompt_copy() const {
+    return copier_.has_copied() && copier_.is_prompt(submitted_.load(std::memory_order_relaxed));
+  }
   /// Its work includes kernels on other GPUs.
   void note_kernels_anywhere() { copier_.note_kernels_anywhere(); }
   /// Its work has finished, and it goes back to the pool.

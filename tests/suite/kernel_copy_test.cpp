@@ -114,6 +114,23 @@ TEST_F(KernelCopy, ATripOnACrowdedEngineIsThreeKernelsAndNoEvent) {
   EXPECT_EQ(probe.count(Call::record), 0U);
 }
 
+TEST_F(KernelCopy, AShortLoopStartsEarlyBehindAnUploadByKernel) {
+  if (apse_active_backend() == APSE_BACKEND_CPU) GTEST_SKIP() << "only a GPU's kernels offer it";
+  const auto early_launches = [&](std::int64_t count) {
+    probe.reset_counts();
+    make_trip(count);
+    return probe.early_launches();
+  };
+  make_trip();
+  EXPECT_EQ(early_launches(kCount), 1U) << "the download alone";
+  for (int trip = 0; trip < 200; ++trip) {
+    crowd_the_engine();
+    ASSERT_EQ(early_launches(kCount), 2U);
+  }
+  crowd_the_engine();
+  EXPECT_EQ(early_launches(32'768), 1U) << "the loop has too many blocks";
+}
+
 TEST_F(KernelCopy, TheCpuRefillsAnUploadedArrayWhileTheNextKernelRuns) {
   make_trip();
   crowd_the_engine();

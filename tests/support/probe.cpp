@@ -142,6 +142,7 @@ class Probe::Wrapper final : public Backend {
   }
   void queue_launch(Stream stream, const Launch& launch) override {
     queueing(Call::launch, stream).launch(stream, launch);
+    if (launch.overlaps_kernel_before) ++probe_.early_launches_;
   }
   std::unique_ptr<Graph> make_graph(int gpu, const CommandList& list) override {
     std::unique_ptr<Graph> graph = noting(Call::make_graph).make_graph(gpu, list);
@@ -260,6 +261,7 @@ std::vector<std::string> Probe::leaks() const {
 void Probe::reset_counts() {
   for (auto& count : counts_) count = 0;
   bytes_copied_ = 0;
+  early_launches_ = 0;
 }
 
 void Probe::before(Call call, std::function<void()> action) {

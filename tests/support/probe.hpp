@@ -60,6 +60,7 @@ class Probe {
   }
   [[nodiscard]] std::uint64_t all_calls() const;
   [[nodiscard]] std::uint64_t bytes_copied() const { return bytes_copied_; }
+  [[nodiscard]] std::uint64_t early_launches() const { return early_launches_; }
   void reset_counts();
 
   /// Runs `action` on the calling thread before each such call. It may block or throw.
@@ -105,6 +106,7 @@ class Probe {
   bool may_kernels_copy_ = false;
   std::array<std::atomic<std::uint64_t>, kCalls> counts_{};
   std::atomic<std::uint64_t> bytes_copied_{0};
+  std::atomic<std::uint64_t> early_launches_{0};
   std::array<std::atomic<std::int64_t>, kModule + 1> held_{};
   std::mutex mutex_;
   std::array<std::function<void()>, kCalls> actions_;

@@ -118,10 +118,10 @@ __device__ __forceinline__ const Body& body_in(const Body* passed) {
   return *passed;
 }
 
-/// In a graph, lets the next kernel get ready while this one runs. Elsewhere it does nothing.
+/// Waits if this kernel has started early, and lets the next one get ready while it runs.
 __device__ __forceinline__ void follow_the_kernel_before() {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  if (gridDim.x > APSE_MAX_EARLY_BLOCKS || gridDim.y > APSE_MAX_EARLY_BLOCKS) return;
+  if (gridDim.x > APSE_MAX_BLOCKS_BEHIND_COPY || gridDim.y > APSE_MAX_BLOCKS_BEHIND_COPY) return;
   asm volatile("griddepcontrol.wait;" : : : "memory");
   asm volatile("griddepcontrol.launch_dependents;");
 #endif

@@ -162,7 +162,8 @@ class APSE_DETAIL_PER_LIBRARY kernel_of {
                  : finder_of_device_entry<kChecks, Walk, Body, Outputs...>());
       info.device_backend = device_backend;
       info.flags = APSE_KERNEL_PRELOAD;
-      if constexpr (Walk::starts_early) info.flags |= APSE_KERNEL_STARTS_EARLY;
+      if constexpr (Walk::starts_early)
+        info.flags |= APSE_KERNEL_STARTS_EARLY | APSE_KERNEL_FOLLOWS_COPIES;
     }
 #endif
     return name_of<Body>();
