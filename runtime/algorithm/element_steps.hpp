@@ -217,15 +217,14 @@ struct CompactStep {
   }
 };
 
-/// Gives each of some ascending numbers its distance from the one before. A scan undoes that.
+/// Gives each of some ascending numbers its distance from the one before, and the first 0.
 struct GapStep {
   std::uint64_t count{};
   Column numbers;
-  std::uint64_t start{};  ///< It stands before the first.
   Column to;
 
   APSE_KERNEL void operator()(std::uint64_t i) const {
-    to.set(i, numbers.bits(i) - (i > 0 ? numbers.bits(i - 1) : start));
+    to.set(i, i > 0 ? numbers.bits(i) - numbers.bits(i - 1) : 0);
   }
 };
 

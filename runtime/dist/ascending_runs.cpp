@@ -13,71 +13,87 @@ namespace {
 /// save.
 constexpr std::int64_t kShortestAsGaps = std::int64_t{1} << 17;
 
-/// Calls `visit(first, count, start)` for each run that has that `end` in the part.
-template <class Visit>
-void for_each_own_run(PartWork& work, Run::End Run::*end, Visit visit) {
-  const Counts starts = work.args.get_list<std::int64_t>();
-  for (const Run& run : work.args.get_list<Run>()) {
-    if ((run.*end).part != work.part) continue;
-    visit(static_cast<std::uint64_t>((run.*end).offset), static_cast<std::uint64_t>(run.count),
-          static_cast<std::uint64_t>(starts[run.to.part]));
+Elements elements_of(const Run& run, Run::End end, const Elements& part) {
+  return part.part(static_cast<std::uint64_t>(end.offset), static_cast<std::uint64_t>(run.count));
+}
+
+/// Those that begin in the part.
+std::vector<Run> outgoing_runs(PartWork& work) {
+  std::vector<Run> runs = work.args.get_list<Run>();
+  std::erase_if(runs, [&](const Run& run) { return run.from.part != work.part; });
+  return runs;
+}
+
+void write_gaps(PartWork& work, const std::vector<Run>& runs, const Elements& gaps) {
+  for (const Run& run : runs) {
+    const Elements numbers = elements_of(run, run.from, work.operand(0));
+    ElementLoop loop{work.context, numbers};
+    loop.run(
+        GapStep{numbers.count, loop.read(numbers), loop.write(elements_of(run, run.from, gaps))});
   }
 }
 
-void write_gaps(PartWork& work, const Elements& gaps) {
-  const Elements numbers = work.operand(0);
-  for_each_own_run(work, &Run::from,
-                   [&](std::uint64_t first, std::uint64_t count, std::uint64_t start) {
-                     ElementLoop loop{work.context, numbers};
-                     loop.run(GapStep{count, loop.read(numbers.part(first, count)), start,
-                                      loop.write(gaps.part(first, count))});
-                   });
-}
-
-void find_widest_gap(PartWork& work) {
-  const Elements widest = work.result();
+/// The result has the widest gap, and then the first number for each destination.
+void measure_runs(PartWork& work) {
+  const std::vector<Run> runs = outgoing_runs(work);
+  const Elements widest = work.result().part(0, 1);
   const Elements gaps = work.temporary(work.operand(0).count, widest.bytes);
-  write_gaps(work, gaps);
+  write_gaps(work, runs, gaps);
   reduce_to(work.context, APSE_OP_MAX, unsigned_type(gaps.bytes), gaps.hull, widest.hull);
+  for (const Run& run : runs) {
+    const Elements numbers = elements_of(run, run.from, work.operand(0));
+    ElementLoop loop{work.context, numbers};
+    loop.run(WidenStep{1, loop.read(numbers), loop.result(work.result().part(1 + run.to.part, 1))});
+  }
 }
 
-void numbers_to_gaps(PartWork& work) { write_gaps(work, work.operand(1)); }
+void numbers_to_gaps(PartWork& work) { write_gaps(work, outgoing_runs(work), work.operand(1)); }
 
 void gaps_to_numbers(PartWork& work) {
   const Elements numbers = work.operand(0);
   ElementLoop loop{work.context, numbers};
   loop.run(WidenStep{numbers.count, loop.read(work.operand(1)), loop.write(numbers)});
-  for_each_own_run(work, &Run::to,
-                   [&](std::uint64_t first, std::uint64_t count, std::uint64_t start) {
-                     const Located run = numbers.part(first, count).hull;
-                     scan(work.context, operator_for(APSE_OP_SUM, unsigned_type(numbers.bytes)),
-                          ScanKind::inclusive, run, run, start);
-                   });
+  for (const Run& run : work.args.get_list<Run>()) {
+    const auto first = work.args.get<std::uint64_t>();
+    if (run.to.part != work.part) continue;
+    const Located own = elements_of(run, run.to, numbers).hull;
+    scan(work.context, operator_for(APSE_OP_SUM, unsigned_type(numbers.bytes)), ScanKind::inclusive,
+         own, own, first);
+  }
 }
 
 }  // namespace
 
 void copy_ascending_runs(AlgorithmCall& call, const Section& to, const Section& from,
-                         const std::vector<Run>& runs, const Counts& starts) {
+                         const std::vector<Run>& runs) {
   const auto copy = [&](const Section& into, const Section& out_of) {
     call.modules.assignments.copy_runs(call.task, call.operation, into, out_of, runs);
   };
   if (from.layout->indices().size() <= kShortestAsGaps * std::ssize(runs)) return copy(to, from);
 
-  const comm::Message args =
-      comm::Packer{}.put_list(std::span{starts}).put_list(std::span{runs}).take();
-  const std::uint64_t gap_bytes =
-      bytes_to_count(1 + std::ranges::max(call.run<find_widest_gap>(
-                             {from.layout, {by_position(from, APSE_READ)}, args, 1})));
+  const comm::Message all_runs = comm::Packer{}.put_list(std::span{runs}).take();
+  const std::size_t row = 1 + to.layout->part_count();
+  const std::vector<std::uint64_t> measured =
+      call.run<measure_runs>({from.layout, {by_position(from, APSE_READ)}, all_runs, row});
+  std::uint64_t widest = 0;
+  comm::Packer with_firsts;
+  with_firsts.put_list(std::span{runs});
+  for (const Run& run : runs) {
+    widest = std::max(widest, measured[run.from.part * row]);
+    with_firsts.put(measured[run.from.part * row + 1 + run.to.part]);
+  }
+  const std::uint64_t gap_bytes = bytes_to_count(widest + 1);
   if (gap_bytes == from.array->form.element_bytes) return copy(to, from);
 
   const OwnedArray sent = call.temporary(from.layout, gap_bytes);
   const OwnedArray arrived = call.temporary(to.layout, gap_bytes);
-  call.run<numbers_to_gaps>(
-      {from.layout, {by_position(from, APSE_READ), by_position(sent.section, APSE_WRITE)}, args});
+  call.run<numbers_to_gaps>({from.layout,
+                             {by_position(from, APSE_READ), by_position(sent.section, APSE_WRITE)},
+                             all_runs});
   copy(arrived.section, sent.section);
-  call.run<gaps_to_numbers>(
-      {to.layout, {by_position(to, APSE_WRITE), by_position(arrived.section, APSE_READ)}, args});
+  call.run<gaps_to_numbers>({to.layout,
+                             {by_position(to, APSE_WRITE), by_position(arrived.section, APSE_READ)},
+                             with_firsts.take()});
 }
 
 }  // namespace apse::impl::distributed

@@ -9,8 +9,8 @@
 namespace apse::impl::distributed {
 
 /// Assignments::copy_runs() between whole arrays in blocks, which the runs cover. Each run has
-/// unsigned numbers that ascend from its destination's entry in `starts` on.
+/// unsigned numbers that ascend, and no two join the same parts.
 void copy_ascending_runs(AlgorithmCall& call, const Section& to, const Section& from,
-                         const std::vector<Run>& runs, const Counts& starts);
+                         const std::vector<Run>& runs);
 
 }  // namespace apse::impl::distributed

@@ -112,7 +112,7 @@ Plan make_plan(AlgorithmCall& call, const Section& table, const IndexList& index
   if (is_direct) return {table.layout, copies, true, distinct.hand_on(), index.type, {}};
 
   OwnedArray asked = call.temporary(call.blocks(owners, routes.received), name_bytes);
-  copy_ascending_runs(call, asked.section, distinct.section, routes.runs, starts);
+  copy_ascending_runs(call, asked.section, distinct.section, routes.runs);
   return {table.layout,          copies, false, asked.hand_on(), unsigned_type(key_bytes),
           std::move(routes.runs)};
 }

@@ -25,4 +25,4 @@ foreach(backend IN LISTS APSE_TEST_BACKENDS)
   endforeach()
 endforeach()
 apse_test(arrays.cpu.without_peers apse-array-tests APSE_BACKEND=cpu APSE_SUBLOCALES=3 APSE_PEER_ACCESS=0
-          GTEST_FILTER=DistGraphs.*:DistProperties.*:DistTeams.*:GlobalRequests.*)
+          GTEST_FILTER=DistAlgorithms.LongListsOnGpus*:DistGraphs.*:DistProperties.*:DistTeams.*:GlobalRequests.*)

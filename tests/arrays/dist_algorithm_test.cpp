@@ -218,7 +218,7 @@ TEST_F(DistAlgorithms, GathersAgreeWithALoop) {
 // Two parts on the host, which can map no GPU, each ask both owners for a long run with one hole.
 TEST_F(DistAlgorithms, LongListsOfIndicesTravelAsTheirGaps) {
   constexpr Index kRun = 140'000;
-  constexpr Index kPart = kRun + 70'000;
+  constexpr Index kPart = kRun + 140'000;
   const std::vector<place> owners = some_gpus(2);
   array<int> numbers(2 * kPart);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -230,7 +230,8 @@ TEST_F(DistAlgorithms, LongListsOfIndicesTravelAsTheirGaps) {
     std::vector<int> wanted;
     for (const Index run : range{4}) {
       for (const Index i : range{kRun})
-        wanted.push_back(static_cast<int>(run % 2 * kPart + run + i + (i > 9 ? gap - 1 : 0)));
+        wanted.push_back(
+            static_cast<int>(run % 2 * kPart + 23'000 * run + i + (i > 9 ? gap - 1 : 0)));
     }
     index[all] = as_slice(std::span{wanted});
     const auto uploaded = [] {
@@ -249,6 +250,25 @@ TEST_F(DistAlgorithms, LongListsOfIndicesTravelAsTheirGaps) {
     }
     EXPECT_TRUE(contents(found) == wanted) << gap;
   }
+}
+
+// Where GPUs cannot map the table, they send gaps too. The second owner is asked for nothing.
+TEST_F(DistAlgorithms, LongListsOnGpusGatherAndScatterInACyclicTable) {
+  constexpr Index kCount = 600'000;
+  constexpr Index kWords = 9 * kCount / 2;
+  std::vector<int> wanted;
+  for (const Index i : range{kCount})
+    wanted.push_back(static_cast<int>(i / 2 * 7'919 % (kWords / 3) * 3 + i % 2 * 2));
+  dist::array<int> index(dist::block(kCount, some_gpus(2)));
+  index[all] = as_slice(std::span{wanted});
+  dist::array<int> table(dist::cyclic(kWords, some_gpus(3)));
+  scatter(op::sum, table, index, index);
+  std::vector<int> expected(kWords);
+  for (const int each : wanted) expected[static_cast<std::size_t>(each)] = each;
+  EXPECT_TRUE(contents(table) == expected);
+  dist::array<int> found(index.distributed_domain());
+  gather(found, table, index);
+  EXPECT_TRUE(contents(found) == wanted);
 }
 
 template <class T>
