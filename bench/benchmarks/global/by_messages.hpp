@@ -90,10 +90,11 @@ struct Verify {
 /// All ranks make one, and call it together.
 class ByMessages {
  public:
-  ByMessages(apse::place gpu, const FarAccess& access)
+  /// A chunk of the pipelines has so many accesses.
+  ByMessages(apse::place gpu, const FarAccess& access, Index chunk_length)
       : access_{access}, rank_{gpu.locale()}, stream_{vendor::make_stream(gpu)} {
-    for (Index first = 0; first < count_; first += kChunk) {
-      const Index count = std::min(kChunk, count_ - first);
+    for (Index first = 0; first < count_; first += chunk_length) {
+      const Index count = std::min(chunk_length, count_ - first);
       chunks_.push_back({first, count, vendor::make_event(), vendor::make_event()});
     }
     launch(0, access.words, Fill{table_.get(), first_word_of(rank_)});
@@ -154,7 +155,6 @@ class ByMessages {
   }
 
  private:
-  static constexpr Index kChunk = Index{1} << 19;
   static constexpr int kOffsetsTag = 1;
   static constexpr int kWordsTag = 2;
 

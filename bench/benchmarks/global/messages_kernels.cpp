@@ -127,13 +127,20 @@ class FarComparisons {
     if (context_.machine.has_gpu()) {
       FarAccess in_a_ring = access_;
       if (access_.spread == Spread::divergent) in_a_ring.spread = Spread::even;
-      const auto theirs = std::make_shared<ByMessages>(apse::here().gpu(0), in_a_ring);
-      constexpr const char* kBulk = "download, MPI_Sendrecv, upload";
-      constexpr const char* kPipeline = "pipelined, with 32-bit offsets";
-      reads = {row(kBulk, theirs, &ByMessages::read_in_bulk, false),
-               row(kPipeline, theirs, &ByMessages::read_in_pipeline, false)};
-      adds = {row(kBulk, theirs, &ByMessages::add_in_bulk, true),
-              row(kPipeline, theirs, &ByMessages::add_in_pipeline, true)};
+      const auto in_chunks_of = [&](Index mebibytes) {
+        return std::make_shared<ByMessages>(apse::here().gpu(0), in_a_ring,
+                                            (mebibytes << 20) / Index{sizeof(Word)});
+      };
+      const auto longer = in_chunks_of(4);
+      const auto shorter = in_chunks_of(1);
+      const auto rows = [&](void (ByMessages::*in_bulk)(), void (ByMessages::*in_pipeline)(),
+                            bool are_adds) {
+        return std::vector{row("download, MPI_Sendrecv, upload", longer, in_bulk, are_adds),
+                           row("pipelined, with 32-bit offsets", longer, in_pipeline, are_adds),
+                           row("the same in chunks of 1 MiB", shorter, in_pipeline, are_adds)};
+      };
+      reads = rows(&ByMessages::read_in_bulk, &ByMessages::read_in_pipeline, false);
+      adds = rows(&ByMessages::add_in_bulk, &ByMessages::add_in_pipeline, true);
     }
 #endif
     compare(result("reads", "reads in a kernel", apse_row(&ByViews::read_in_kernel, false)), 0.7,
@@ -175,10 +182,10 @@ class FarComparisons {
     warm_up(rows);
     interleave(rows, context_.quick ? 2 : 7);
     in_kernel.baselines = in_bulk.baselines = baselines;
-    if (baselines.size() == 2 && access_.ranks == 2) {
+    if (baselines.size() == 3 && access_.ranks == 2) {
       in_kernel.baselines[0].target = at_least(its_target);
       in_bulk.baselines[0].target = at_least(access_.spread == Spread::skewed ? 2 : 1.3);
-      in_bulk.baselines[1].target = at_least(0.95);
+      in_bulk.baselines[1].target = in_bulk.baselines[2].target = at_least(0.95);
     }
     for (const Result* each : {&in_kernel, &in_bulk}) context_.report(*each);
   }

@@ -91,7 +91,8 @@ void measure(const Context& context, std::int64_t count) {
 
 void run(const Context& context) {
   std::vector<std::size_t> usual{1000 * sizeof(double), sizeof(double) << 20U};
-  if (!context.is_small()) usual.push_back(sizeof(double) << 27U);
+  if (!context.is_small())
+    usual.insert(usual.end(), {100'000'003 * sizeof(double), sizeof(double) << 27U});
   apse::run(context.config(1), [&] {
     apse::on(apse::here().gpu(0), [&] {
       for (const std::size_t bytes : context.options.sizes_or(usual))

@@ -53,14 +53,16 @@ class Pair {
   void as_messages() {
     const Variant ours = by_apse(words_);
     const Variant plain = unpipelined(context_.machine, words_);
-    const Variant chunked = pipelined(context_.machine, words_);
+    const Variant in_long_chunks = pipelined(context_.machine, words_, 4);
+    const Variant in_short_chunks = pipelined(context_.machine, words_, 1);
     const Variant hosts = between_hosts(words_);
     for (const Load& load : loads(2)) {
       Result result = result_for("messages", "as messages", ours, load);
       result.baselines =
           load.is_for_latency()
               ? std::vector{row(plain, load, at_most(1.25)), row(hosts, load)}
-              : std::vector{row(plain, load), row(chunked, load), row(hosts, load, at_least(0.85))};
+              : std::vector{row(plain, load), row(in_long_chunks, load), row(in_short_chunks, load),
+                            row(hosts, load, at_least(0.85))};
       measure(result, load);
     }
   }

@@ -33,7 +33,7 @@ Variant by_mapping(const Machine& machine, std::size_t words);
 /// Download, send, upload, acknowledge.
 Variant unpipelined(const Machine& machine, std::size_t words);
 /// The same in chunks, so that both links and the network work at once.
-Variant pipelined(const Machine& machine, std::size_t words);
+Variant pipelined(const Machine& machine, std::size_t words, std::size_t chunk_mebibytes);
 /// Send and acknowledge, with no GPU at either end.
 Variant between_hosts(std::size_t words);
 
@@ -50,6 +50,6 @@ struct Pipeline {
   Direction download;
   Direction upload;
 };
-Pipeline make_pipeline();
+Pipeline make_pipeline(std::size_t chunk_words);
 
 }  // namespace bench::remote

@@ -105,15 +105,17 @@ Variant unpipelined(const Machine& machine, std::size_t words) {
   return variant;
 }
 
-Variant pipelined(const Machine& machine, std::size_t words) {
+Variant pipelined(const Machine& machine, std::size_t words, std::size_t chunk_mebibytes) {
   Variant variant =
-      variant_with("the same, pipelined", copy::baseline_copier(machine), Memory::device, words);
+      variant_with("the same, in chunks of " + std::to_string(chunk_mebibytes) + " MiB",
+                   copy::baseline_copier(machine), Memory::device, words);
   variant.skipped = "Apse is running on its CPU back end";
   if constexpr (kVendorBuilt) {
     if (!machine.has_gpu()) return variant;
     variant.skipped.clear();
     variant.put = [own = variant.own.get(), sends = is_sender(),
-                   pipeline = make_pipeline()](std::size_t count) {
+                   pipeline =
+                       make_pipeline((chunk_mebibytes << 20U) / sizeof(Word))](std::size_t count) {
       if (sends) {
         pipeline.download(own, count,
                           [](Word* chunk, std::size_t size) { send(chunk, size, kReceiver); });
