@@ -2,9 +2,6 @@
 # What the scripts share. Sourcing this moves to the top of the tree.
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
-# Ninja would run two more compilers than there are cores, which is slower on a small machine.
-export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
-
 say() { printf '\n== %s\n' "$*" >&2; }
 
 # try_to_install PACKAGE...: installs the Debian or Ubuntu packages that are missing, or fails.
