@@ -149,8 +149,12 @@ scaling::Run point_of_curve(const scaling::Trial& trial) {
     if (trial.is_small()) chosen.problem.nonzeros = kS.problem.nonzeros;
     chosen.zeta.reset();
   }
-  const auto system = std::make_shared<std::optional<System>>();
-  return [system, ours = std::make_shared<ByApse>(chosen, trial.gpus, *system)] {
+  // The host takes longer to build a matrix than the samples take, and a strong curve has only one.
+  static CgProblem problem{};
+  static std::shared_ptr<std::optional<System>> latest;
+  if (std::exchange(problem, chosen.problem) != chosen.problem)
+    latest = std::make_shared<std::optional<System>>();
+  return [system = latest, ours = std::make_shared<ByApse>(chosen, trial.gpus, *latest)] {
     return scaling::Sample{static_cast<double>(ours->matrix().entry_count()) / 1e9,
                            ours->sample(system->value())};
   };
