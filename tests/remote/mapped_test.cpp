@@ -10,6 +10,7 @@ namespace {
 
 TEST_F(Mapped, ABatchOfAtomicsOnASharedCardSendsNoMessage) {
   SKIP_UNLESS_MAPPED();
+  if (!library_has_kernels()) GTEST_SKIP() << "atomics on a GPU need the library's kernel";
   const Ring first = ring_of(own_gpu(), kWord);
   const Ring second = ring_of(own_gpu(), 2 * kWord);
   const bool is_shared = impl::runtime()

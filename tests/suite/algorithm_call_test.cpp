@@ -31,7 +31,7 @@ TEST_F(Algorithm, ArraysMayBeInAnyTwoKindsOfMemory) {
 
 TEST_F(Algorithm, QueuedCallsDoNotWaitAndKeepTheirBlocks) {
   SKIP_UNLESS_STREAMS_OVERLAP();
-  if (!gpus_run_algorithms()) GTEST_SKIP() << "the library has no kernels for this GPU";
+  if (!library_has_kernels()) GTEST_SKIP() << "the library has no kernels for this GPU";
   constexpr std::size_t kCount = 20'000;
   const apse_ptr ones = allocate_filled(gpu(), kCount, 1);
   const apse_ptr result = allocate_filled(host, 1, 0);
@@ -77,7 +77,7 @@ TEST_F(Algorithm, AReductionOfNothingWaitsForNothing) {
 }
 
 TEST_F(Algorithm, WarmCallsNeitherAllocateNorLoad) {
-  if (!gpus_run_algorithms()) GTEST_SKIP() << "the library has no kernels for this GPU";
+  if (!library_has_kernels()) GTEST_SKIP() << "the library has no kernels for this GPU";
   constexpr std::size_t kCount = 40'000;
   const apse_ptr keys = allocate_filled(gpu(), 4 * kCount, 1);
   std::uint32_t sum = 0;
@@ -103,7 +103,7 @@ TEST_F(Algorithm, WithoutKernelsTheHostStandsIn) {
   });
   restart([](apse_config& config) { config.sublocales = 1; });
   probe.before(load, {});
-  ASSERT_FALSE(gpus_run_algorithms());
+  ASSERT_FALSE(library_has_kernels());
   for (const std::size_t count : {0U, 1'000U}) {
     check_folds<double>(gpu(), APSE_OP_MAX, APSE_TYPE_DOUBLE, count);
     check_sorts<std::int8_t, std::uint64_t>(gpu(), APSE_TYPE_INT8, count, 0);

@@ -7,7 +7,6 @@
 #include <limits>
 #include <random>
 
-#include "runtime/process/lifecycle.hpp"
 #include "tests/support/runtime_test.hpp"
 
 namespace apse::test {
@@ -181,7 +180,5 @@ void check_sorts(apse_place where, apse_type type, std::size_t count, std::uint3
   ASSERT_OK(apse_sort(type, src.at(), src.at(), count, flags));
   EXPECT_TRUE(src.holds(raw(sorted)));
 }
-
-inline bool gpus_run_algorithms() { return impl::runtime().algorithm_kernels.run_on(0); }
 
 }  // namespace apse::test

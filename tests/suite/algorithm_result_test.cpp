@@ -72,7 +72,7 @@ TEST_F(Algorithm, LongArraysMatchToo) {
 }
 
 TEST_F(Algorithm, CountsPastFourBillionWork) {
-  if (runs_on_cpu() || is_slow_run() || !gpus_run_algorithms())
+  if (runs_on_cpu() || is_slow_run() || !library_has_kernels())
     GTEST_SKIP() << "it takes 10 GiB of a GPU";
   const std::size_t count = 4 * GiB + 5;
   const apse_ptr bytes = allocate_filled(gpu(), count, 3);

@@ -194,6 +194,7 @@ class Deadlocks : public RuntimeTest {
 };
 
 TEST_F(Deadlocks, AWaitForTheSignalOfAFailedSiblingEndsWithItsError) {
+  if (!library_has_kernels()) GTEST_SKIP() << "atomics on a GPU need the library's kernel";
   const auto signal = make_on<std::int32_t>(gpu(), 0);
   const std::vector<std::string> messages = messages_of([&] {
     coforall(2, [&](std::int64_t task) {
@@ -219,6 +220,7 @@ TEST_F(Deadlocks, AWaitForTheSignalOfAFailedFutureEndsWithItsError) {
 
 TEST_F(Deadlocks, AFailureDoesNotEndAWaitThatQueuedWorkStillCan) {
   SKIP_UNLESS_STREAMS_OVERLAP();
+  if (!library_has_kernels()) GTEST_SKIP() << "atomics on a GPU need the library's kernel";
   const Gate gate = new_gate();
   const auto signal = make_on<std::int32_t>(gpu(), 0);
   const std::jthread opener{[&] {

@@ -64,6 +64,7 @@ TEST_F(Settling, TasksThatTakeTurnsKeepTheirBlocksUpToTheWatermark) {
 }
 
 TEST_F(Settling, ACacheAboveTheWatermarkIsFlushedBeforeThePoolGrows) {
+  if (!maps_slabs()) GTEST_SKIP() << "free ranges of plain slabs do not join";
   use(0, {kWatermark, 2 * MiB});
   use(1, {kAboveWatermark});
   EXPECT_EQ(held(), kAboveWatermark);
@@ -90,6 +91,7 @@ TEST_F(Settling, TasksThatKeepTakingEachOthersBlocksGetTheirOwn) {
 }
 
 TEST_F(Settling, ATaskFlushesItsOwnCacheBeforeThePoolGrows) {
+  if (!maps_slabs()) GTEST_SKIP() << "free ranges of plain slabs do not join";
   use(0, {2 * MiB, 2 * MiB, 2 * MiB});
   use(0, {6 * MiB});
   EXPECT_EQ(held(), 6 * MiB);
@@ -143,7 +145,8 @@ TEST_F(Settling, ManyTasksWhoseSizesVaryHoldNoMoreAfterTenTimesTheItems) {
     use(item % kTasks, {4 * count, 4 * count, 12 * count, 4 * count, 5 * count});
   }
   EXPECT_EQ(held(), held_early);
-  EXPECT_LE(held(), kTasks * 29 * 90'000 * 3 / 2);
+  // The end of a plain slab is often too short for a block.
+  EXPECT_LE(held(), kTasks * 29 * 90'000 * (maps_slabs() ? 6 : 7) / 4);
   EXPECT_LE(counters(gpu()).pool_misses, kItems / 20);
 }
 

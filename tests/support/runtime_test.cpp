@@ -119,6 +119,8 @@ bool is_under_compute_sanitizer() {
   return variable("NV_SANITIZER_INJECTION_PORT_BASE").has_value();
 }
 
+bool library_has_kernels() { return impl::runtime().algorithm_kernels.run_on(0); }
+
 bool is_slow_run() {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   return true;

@@ -74,6 +74,8 @@ apse_gpu_info info_of(place gpu);
 [[nodiscard]] bool is_under_compute_sanitizer();
 /// Under any sanitizer, where tests of gigabytes or billions would take minutes.
 [[nodiscard]] bool is_slow_run();
+/// Whether the runtime has its own kernels for the GPUs. HIP on NVIDIA has none.
+[[nodiscard]] bool library_has_kernels();
 
 // These throw apse::error.
 apse_ptr allocate(place where, std::size_t bytes);
