@@ -1,6 +1,7 @@
 # What runs inside a forall, on every back end.
 if(APSE_HAS_HIPCC)
-  list(REMOVE_ITEM APSE_KERNEL_FLAGS -Xarch_host -O0)
+  # These loops are long, and their warp operations compile only if optimised.
+  list(REMOVE_ITEM APSE_KERNEL_FLAGS -Xarch_host -Xarch_device -O0)
 endif()
 add_executable(apse-kernel-tests)
 target_link_libraries(apse-kernel-tests PRIVATE apse_test_support apse_test_fixture apse_objects)

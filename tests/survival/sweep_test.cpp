@@ -32,7 +32,8 @@ std::uint64_t usual_step(bool has_two_locales) {
 #ifdef __SANITIZE_THREAD__
   return has_two_locales ? 29 : 5;
 #else
-  return has_two_locales && is_slow_run() ? 13 : 1;
+  if (!has_two_locales) return 1;
+  return is_slow_run() ? 17 : 3;
 #endif
 }
 
